@@ -1,4 +1,5 @@
 /* Random elementwise ops, drawn from the op table. */
+#include "ir/expand/expand.h"
 #include "tests/random/generate.h"
 
 static bool accepts(kg_op op, kgen_dtype dtype) {
@@ -65,4 +66,29 @@ kg_value grow_conversion(generator *g, kg_value x) {
   if (same_size && from != KGEN_I1 && to != KGEN_I1 && one_in(&g->dice, 2))
     return kg_make_bitcast(&g->at, x, to);
   return kg_make_convert(&g->at, x, to);
+}
+
+kg_value grow_rounding(generator *g, kg_value x) {
+  if (!kg_is_float(type_of(g, x).dtype))
+    x = kg_make_convert(&g->at, x, KGEN_F32);
+  int64_t exponent_bits = 2 + roll(&g->dice, 10), mantissa_bits = roll(&g->dice, 24);
+  return kg_make_reduce_precision(&g->at, x, exponent_bits, mantissa_bits);
+}
+
+/* Drops elements at random, as dropout does. A generator is some hundreds of ops, so only a small
+ * graph takes one. */
+kg_value grow_noise(generator *g, kg_value x) {
+  static const kgen_dtype dtypes[] = {KGEN_U8, KGEN_U16, KGEN_U32, KGEN_U32, KGEN_U64};
+  if (g->depth || g->at.function->nodes.count > 40)
+    return grow_selection(g, x);
+  kg_type type = type_of(g, x), drawn = type;
+  drawn.dtype = PICK(&g->dice, dtypes);
+  kg_generator kind = one_in(&g->dice, 2) ? KG_PHILOX : KG_THREE_FRY;
+  shape words = {1, {number(g, kind == KG_PHILOX && one_in(&g->dice, 2) ? 3 : 2)}};
+  kg_random_bits made =
+      kg_make_random_bits(&g->at, kind, add_argument(g, typed(&words, KGEN_U64), 0), drawn);
+  add_result(g, made.state);
+  kg_value low = kg_make_binary(&g->at, KG_OP_AND, made.bits, add_splat(&g->at, drawn, 7));
+  kg_value kept = kg_make_binary(&g->at, KG_OP_GT, low, add_splat(&g->at, drawn, 1));
+  return kg_make_select(&g->at, kept, x, add_splat(&g->at, type, 0));
 }

@@ -175,6 +175,8 @@ growth *any_growth(generator *g) {
       {grow_elementwise, 26},
       {grow_selection, 6},
       {grow_conversion, 6},
+      {grow_rounding, 1},
+      {grow_noise, 1},
       {grow_transpose, 7},
       {grow_reshape, 6},
       {grow_broadcast, 3},

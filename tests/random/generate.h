@@ -110,7 +110,7 @@ kg_value operand_of_type(generator *g, kg_type type);
 
 /* Each adds a few ops after `x`, and returns the last. */
 typedef kg_value growth(generator *g, kg_value x);
-growth grow_elementwise, grow_selection, grow_conversion;
+growth grow_elementwise, grow_selection, grow_conversion, grow_rounding, grow_noise;
 growth grow_transpose, grow_reshape, grow_broadcast, grow_reverse, grow_slice, grow_pad,
     grow_concatenation, grow_gather;
 growth grow_reduction, grow_custom_reduction, grow_softmax, grow_moments, grow_norm;
