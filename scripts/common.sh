@@ -104,6 +104,37 @@ use_peers() {
   fi
 }
 
+# add_to_peers NAME COMMAND... runs an installer once for each set of peers. The user's own Python
+# is left alone.
+add_to_peers() {
+  local stamp=$tools/peers/installed-$1
+  shift
+  [[ -z ${KGEN_PEERS_PYTHON:-} && $(cat "$stamp" 2>/dev/null) != "$*" ]] || return 0
+  say "adding to the peers: $*"
+  "$@" >&2 </dev/null
+  printf '%s' "$*" >"$stamp"
+}
+
+pip_for_peers() {
+  "$peers" -m pip install --quiet --disable-pip-version-check --root-user-action=ignore \
+    --no-compile "$@"
+}
+
+# The peers, with what builds and tests the Python package.
+use_python_tools() {
+  use_peers
+  add_to_peers tests pip_for_peers pytest expecttest scikit-build-core
+}
+
+# The peers, with the libraries that define published models.
+use_model_libraries() {
+  use_peers
+  [[ ! -d $tools/peers/conda-meta ]] ||
+    add_to_peers vision micromamba install --yes --quiet --prefix "$tools/peers" \
+      --channel conda-forge --freeze-installed 'torchvision=*=cpu*'
+  add_to_peers models pip_for_peers transformers timm
+}
+
 # run_tests FOLDER CTEST-ARGUMENT... runs that build's tests with the rig's devices.
 run_tests() {
   local folder=$1
