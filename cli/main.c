@@ -6,36 +6,36 @@
 #include <errno.h>
 #include <string.h>
 
-enum {
-  COMPILING = 1U << FLAG_TARGET | 1U << FLAG_STRICT | 1U << FLAG_TF32 | 1U << FLAG_SCHEDULE_SEED,
-  LAUNCHING = COMPILING | 1U << FLAG_DEVICE | 1U << FLAG_INPUTS | 1U << FLAG_DIM | 1U << FLAG_SEED,
-};
+#define COMPILING                                                                                  \
+  (TAKES(FLAG_TARGET) | TAKES(FLAG_STRICT) | TAKES(FLAG_TF32) | TAKES(FLAG_SCHEDULE_SEED))
+#define LAUNCHING                                                                                  \
+  (COMPILING | TAKES(FLAG_DEVICE) | TAKES(FLAG_INPUTS) | TAKES(FLAG_DIM) | TAKES(FLAG_SEED))
 
 static const command commands[] = {
     {"devices", "[--json]", "List the devices, and say why any is unusable.", "kgen devices --json",
-     NO_FILE, 1U << FLAG_JSON, command_devices},
+     NO_FILE, TAKES(FLAG_JSON), command_devices},
     {"run", "FILE [--device D] [--inputs FILE...] [--output FILE] [--dim NAME=N]... [--seed N]",
      "Run a program or a bundle, and write or summarise its results.",
-     "kgen run softmax.kir --inputs x.npy --output y.npy", ONE_FILE, LAUNCHING | 1U << FLAG_OUTPUT,
+     "kgen run softmax.kir --inputs x.npy --output y.npy", ONE_FILE, LAUNCHING | TAKES(FLAG_OUTPUT),
      command_run},
     {"check", "FILE... [--device D]",
      "Compare a device with the reference evaluator, or run a file's own checks.",
-     "kgen check softmax.kir --device cpu --dim rows=33", SOME_FILES,
-     LAUNCHING & ~(1U << FLAG_TF32), command_check},
+     "kgen check softmax.kir --device cpu --dim rows=33", SOME_FILES, LAUNCHING & ~TAKES(FLAG_TF32),
+     command_check},
     {"compile", "FILE --target T[,T...] [--emit KIND] -o OUT",
      "Compile to a bundle, to a target's code or to the text of a stage.",
      "kgen compile softmax.kir --target sm_90 --emit ptx -o softmax.ptx", ONE_FILE,
-     COMPILING | 1U << FLAG_EMIT | 1U << FLAG_OUTPUT, command_compile},
+     COMPILING | TAKES(FLAG_EMIT) | TAKES(FLAG_OUTPUT), command_compile},
     {"explain", "FILE [--target T] [--json | --dot]",
      "Show the kernels that a program becomes, with their schedules and costs.",
      "kgen explain softmax.kir --target sm_90", ONE_FILE,
-     COMPILING | 1U << FLAG_JSON | 1U << FLAG_DOT, command_explain},
+     COMPILING | TAKES(FLAG_JSON) | TAKES(FLAG_DOT), command_explain},
     {"bench", "FILE... [--device D] [--json]", "Time programs or bundles on a device.",
      "kgen bench softmax.kir --dim rows=4096 --json", SOME_FILES,
-     LAUNCHING | 1U << FLAG_RUNS | 1U << FLAG_JSON, command_bench},
+     LAUNCHING | TAKES(FLAG_RUNS) | TAKES(FLAG_JSON), command_bench},
     {"cache", "info | list | verify | prune | clear [--json]",
      "Show, check, trim or empty the cache of compiled programs.", "kgen cache info", ONE_WORD,
-     1U << FLAG_JSON, command_cache},
+     TAKES(FLAG_JSON), command_cache},
 };
 
 static void print_help(FILE *stream) {

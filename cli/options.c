@@ -42,7 +42,7 @@ static const struct {
 };
 
 static bool takes(const command *chosen, flag which) {
-  return which == FLAG_HELP || (chosen->flags >> which & 1);
+  return which == FLAG_HELP || (chosen->flags & TAKES(which));
 }
 
 void print_command_help(const command *chosen) {

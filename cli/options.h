@@ -38,10 +38,12 @@ typedef struct options {
 /* A word takes the place of a file, and the command checks it. */
 typedef enum file_count { NO_FILE, ONE_FILE, SOME_FILES, ONE_WORD } file_count;
 
+#define TAKES(which) (UINT64_C(1) << (which))
+
 typedef struct command {
   const char *name, *usage, *summary, *example;
   file_count files;
-  unsigned flags; /* A bit for each flag that it takes. */
+  uint64_t flags; /* TAKES of each flag that it takes. */
   outcome (*run)(const options *given);
 } command;
 

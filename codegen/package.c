@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-static kg_size add_step(kg_package *p, kg_size_op op, int64_t a, int64_t b) {
+kg_size kg_add_size_step(kg_package *p, kg_size_op op, int64_t a, int64_t b) {
   int64_t key[] = {op, a, b};
   kg_map_value *known = kg_map_slot(&p->sizes, key, sizeof key);
   if (!known->number) {
@@ -14,31 +14,31 @@ static kg_size add_step(kg_package *p, kg_size_op op, int64_t a, int64_t b) {
 }
 
 static kg_size add_number(kg_package *p, int64_t value) {
-  return add_step(p, KG_SIZE_CONST, value, 0);
+  return kg_add_size_step(p, KG_SIZE_CONST, value, 0);
 }
 
-static kg_size add_size(kg_package *p, kg_expr e) {
+kg_size kg_add_size(kg_package *p, kg_expr e) {
   static const kg_size_op ops[] = {[KG_EXPR_SUM] = KG_SIZE_ADD, [KG_EXPR_PRODUCT] = KG_SIZE_MUL,
                                    [KG_EXPR_DIV] = KG_SIZE_DIV, [KG_EXPR_MOD] = KG_SIZE_MOD,
                                    [KG_EXPR_MIN] = KG_SIZE_MIN, [KG_EXPR_MAX] = KG_SIZE_MAX};
   KG_ASSERT(!e->uses && e->kind != KG_EXPR_NONNEGATIVE);
   if (!e->count)
-    return add_step(p, kg_is_const(e) ? KG_SIZE_CONST : KG_SIZE_DIM, e->value, 0);
+    return kg_add_size_step(p, kg_is_const(e) ? KG_SIZE_CONST : KG_SIZE_DIM, e->value, 0);
   kg_size result = 0;
   for (int i = 0; i < e->count; i++) {
-    kg_size next = add_size(p, e->args[i]);
+    kg_size next = kg_add_size(p, e->args[i]);
     if (e->coefficients && e->coefficients[i] != 1)
-      next = add_step(p, KG_SIZE_MUL, next, add_number(p, e->coefficients[i]));
-    result = i ? add_step(p, ops[e->kind], result, next) : next;
+      next = kg_add_size_step(p, KG_SIZE_MUL, next, add_number(p, e->coefficients[i]));
+    result = i ? kg_add_size_step(p, ops[e->kind], result, next) : next;
   }
-  return e->value ? add_step(p, KG_SIZE_ADD, result, add_number(p, e->value)) : result;
+  return e->value ? kg_add_size_step(p, KG_SIZE_ADD, result, add_number(p, e->value)) : result;
 }
 
 static kg_bundle_tensor describe(kg_package *p, const kg_function *function, kg_port port) {
   kg_type type = kg_node_of(function, port.value)->type;
   kg_bundle_tensor tensor = {port.name, type.dtype, type.rank, .alias = port.alias};
   for (int i = 0; i < type.rank; i++)
-    tensor.dims[i] = add_size(p, type.dims[i]);
+    tensor.dims[i] = kg_add_size(p, type.dims[i]);
   return tensor;
 }
 
@@ -54,7 +54,7 @@ kg_package *kg_package_begin(kg_arena *arena, const struct kgen_graph *graph) {
   }
   for (int i = 0; i < main->requirements.count; i++)
     KG_PUSH(arena, p->bundle.requirements,
-            (kg_bundle_requirement){add_size(p, main->requirements.items[i].slack),
+            (kg_bundle_requirement){kg_add_size(p, main->requirements.items[i].slack),
                                     main->requirements.items[i].failure});
   for (int i = 0; i < main->parameters.count; i++)
     KG_PUSH(arena, p->bundle.arguments, describe(p, main, main->parameters.items[i]));
@@ -76,7 +76,7 @@ static kg_binding bind(kg_package *p, kg_plan_binding planned) {
   const kg_buffer *buffer = planned.buffer;
   kg_binding binding = {buffer->place, buffer->index, planned.alignment};
   if (buffer->place == KG_PLACE_WORKSPACE)
-    binding.index = add_size(p, buffer->offset);
+    binding.index = kg_add_size(p, buffer->offset);
   if (buffer->place == KG_PLACE_CONSTANT)
     binding.index = add_constant(p, (kg_bytes){buffer->data, (size_t)buffer->bytes->value});
   return binding;
@@ -92,16 +92,17 @@ static kg_size add_work(kg_package *p, const kg_plan *plan, const kg_nest *nest)
                      nest->operations * plan->target->bytes_per_ns / plan->target->ops_per_ns);
   if (kg_is_const(points))
     return add_number(p, (int64_t)work);
-  return add_step(p, KG_SIZE_MUL, add_size(p, points),
-                  add_number(p, (int64_t)fmin(1e3, ceil(work / fmax(kg_typical(points), 1)))));
+  return kg_add_size_step(
+      p, KG_SIZE_MUL, kg_add_size(p, points),
+      add_number(p, (int64_t)fmin(1e3, ceil(work / fmax(kg_typical(points), 1)))));
 }
 
 static kg_tensor_map describe_map(kg_package *p, const kg_lowered_map *lowered) {
   kg_tensor_map map = {lowered->operand, lowered->dtype, lowered->rank,
-                       add_size(p, lowered->offset)};
+                       kg_add_size(p, lowered->offset)};
   for (int i = 0; i < map.rank; i++) {
-    map.extents[i] = add_size(p, lowered->extents[i]);
-    map.strides[i] = add_size(p, lowered->strides[i]);
+    map.extents[i] = kg_add_size(p, lowered->extents[i]);
+    map.strides[i] = kg_add_size(p, lowered->strides[i]);
     map.box[i] = lowered->box[i];
   }
   return map;
@@ -110,16 +111,16 @@ static kg_tensor_map describe_map(kg_package *p, const kg_lowered_map *lowered) 
 static kg_launch describe_launch(kg_package *p, const kg_plan *plan,
                                  const kg_plan_launch *planned) {
   kg_launch launch = {planned->kernel,
-                      planned->grid ? add_size(p, planned->grid) : add_number(p, 0),
-                      planned->work ? add_size(p, planned->work) : 0,
+                      planned->grid ? kg_add_size(p, planned->grid) : add_number(p, 0),
+                      planned->work ? kg_add_size(p, planned->work) : 0,
                       .action = planned->action,
-                      .extra = planned->extra ? add_size(p, planned->extra) + 1 : 0,
+                      .extra = planned->extra ? kg_add_size(p, planned->extra) + 1 : 0,
                       .body = planned->body};
   for (int i = 0; i < planned->nests.count; i++) {
-    kg_size grid = add_size(p, planned->nests.items[i]->grid),
+    kg_size grid = kg_add_size(p, planned->nests.items[i]->grid),
             work = add_work(p, plan, planned->nests.items[i]);
-    launch.grid = i ? add_step(p, KG_SIZE_ADD, launch.grid, grid) : grid;
-    launch.work = i ? add_step(p, KG_SIZE_ADD, launch.work, work) : work;
+    launch.grid = i ? kg_add_size_step(p, KG_SIZE_ADD, launch.grid, grid) : grid;
+    launch.work = i ? kg_add_size_step(p, KG_SIZE_ADD, launch.work, work) : work;
   }
   for (int i = 0; i < planned->maps.count; i++)
     KG_PUSH(p->arena, launch.maps, describe_map(p, &planned->maps.items[i]));
@@ -127,8 +128,9 @@ static kg_launch describe_launch(kg_package *p, const kg_plan *plan,
   for (int i = 0; i < planned->bindings.count; i++) {
     KG_PUSH(p->arena, launch.bindings, bind(p, planned->bindings.items[i]));
     if (loops && i % KG_CARRY_BINDINGS == KG_CARRY_RESULT)
-      KG_PUSH(p->arena, launch.carried, add_size(p, planned->bindings.items[i].buffer->bytes));
+      KG_PUSH(p->arena, launch.carried, kg_add_size(p, planned->bindings.items[i].buffer->bytes));
   }
+  kg_add_figures(p, plan, planned, &launch);
   return launch;
 }
 
@@ -149,7 +151,7 @@ static void add_module(kg_package *p, const kg_plan *plan, kg_variant *variant,
 
 void kg_package_add(kg_package *p, const kg_plan *plan, kg_llvm_modules modules) {
   kg_variant variant = {kg_format(p->arena, "%s", plan->target->name),
-                        .workspace_bytes = add_size(p, plan->workspace_bytes)};
+                        .workspace_bytes = kg_add_size(p, plan->workspace_bytes)};
   for (int i = 0; i < modules.count; i++)
     add_module(p, plan, &variant, &modules.items[i]);
   for (int i = 0; i < plan->launches.count; i++)
@@ -160,6 +162,6 @@ void kg_package_add(kg_package *p, const kg_plan *plan, kg_llvm_modules modules)
   for (int i = 0; i < plan->requirements.count; i++)
     KG_PUSH(
         p->arena, p->bundle.requirements,
-        (kg_bundle_requirement){add_size(p, plan->requirements.items[i].slack),
+        (kg_bundle_requirement){kg_add_size(p, plan->requirements.items[i].slack),
                                 kg_format(p->arena, "%s", plan->requirements.items[i].failure)});
 }

@@ -17,4 +17,12 @@ kg_package *kg_package_begin(kg_arena *arena, const struct kgen_graph *graph);
 
 void kg_package_add(kg_package *package, const kg_plan *plan, kg_llvm_modules modules);
 
+/* Each gives a size's position in the bundle, where equal ones share one. */
+kg_size kg_add_size(kg_package *package, kg_expr size);
+kg_size kg_add_size_step(kg_package *package, kg_size_op op, int64_t a, int64_t b);
+
+/* Sets the launch's shares and types: figures.c */
+void kg_add_figures(kg_package *package, const kg_plan *plan, const kg_plan_launch *step,
+                    kg_launch *launch);
+
 #endif

@@ -170,6 +170,16 @@ static void walk_map(walk *w, kg_tensor_map *map, int binding_count) {
   }
 }
 
+static void walk_share(walk *w, kg_share *share) {
+  NUMBER(w, kg_figure, share->figure, 0, KG_FIGURE_COUNT - 1, "figure");
+  walk_size(w, &share->size);
+  int64_t bits = 0, infinity = INT64_C(0x7ff) << 52;
+  memcpy(&bits, &share->factor, sizeof bits);
+  bits = exchange(w, bits, 0, infinity - 1, "figure");
+  if (!w->out)
+    memcpy(&share->factor, &bits, sizeof bits);
+}
+
 static void walk_launch(walk *w, kg_launch *launch, int kernel_count) {
   NUMBER(w, kg_action, launch->action, 0, KG_DO_BRANCH, "action");
   if (launch->action == KG_DO_KERNEL) {
@@ -187,6 +197,10 @@ static void walk_launch(walk *w, kg_launch *launch, int kernel_count) {
   EACH (w, launch->maps)
     walk_map(w, &launch->maps.items[i], launch->bindings.count);
   require(w, launch->maps.count <= KG_MOST_MAPS, "tensor map");
+  EACH (w, launch->shares)
+    walk_share(w, &launch->shares.items[i]);
+  NUMBER(w, kgen_dtype, launch->dtype, 0, KG_DTYPE_COUNT - 1, "element type");
+  NUMBER(w, bool, launch->tf32, 0, 1, "figure");
 }
 
 /* Where a step stands: in whose body, under how many, and among how many carried values. */

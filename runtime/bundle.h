@@ -5,6 +5,8 @@
 #include "base/arena.h"
 #include "kgen/dtype.h"
 
+#include <stdbool.h>
+
 /* A size is a position in the bundle's list of these, whose operands are earlier positions. */
 typedef int kg_size;
 
@@ -107,6 +109,15 @@ typedef struct kg_tensor_map {
   int box[KG_MAP_RANK];
 } kg_tensor_map;
 
+typedef enum kg_figure { KG_BYTES_READ, KG_BYTES_WRITTEN, KG_FLOPS, KG_FIGURE_COUNT } kg_figure;
+
+/* A step's figure is the sum of its shares' sizes, each times its factor. */
+typedef struct kg_share {
+  kg_figure figure;
+  kg_size size;
+  double factor;
+} kg_share;
+
 /* One step of a program. They run in order, and a step's body is the steps that follow it. */
 typedef struct kg_launch {
   int kernel;
@@ -118,6 +129,9 @@ typedef struct kg_launch {
   int body;                     /* How many steps it has, those of inner bodies included. */
   KG_ARRAY(kg_size) carried;    /* The bytes of each value that a loop carries. */
   KG_ARRAY(kg_tensor_map) maps; /* A kernel's last parameters. */
+  KG_ARRAY(kg_share) shares;
+  kgen_dtype dtype; /* Of a product's factors; else f32 or f64, or i32 for no float arithmetic. */
+  bool tf32;        /* Whether matrix instructions round its f32 factors. */
 } kg_launch;
 
 /* `scratch` belongs to the calling thread and is aligned to 64. It keeps its contents from one

@@ -71,6 +71,16 @@ kgen_status kg_fail_operand(const kg_bundle *bundle, int position, const char *f
                  kg_declared_tensor(bundle, position)->name, cause);
 }
 
+int64_t kg_step_figure(const kg_launch *step, kg_figure figure, const int64_t *sizes) {
+  double sum = 0;
+  for (int i = 0; i < step->shares.count; i++) {
+    const kg_share *share = &step->shares.items[i];
+    if (share->figure == figure && sizes[share->size] > 0)
+      sum += share->factor * (double)sizes[share->size];
+  }
+  return sum < 9e18 ? (int64_t)(sum + 0.5) : INT64_MAX;
+}
+
 int64_t kg_tensor_bytes(const kg_bundle_tensor *tensor, const int64_t *sizes) {
   int64_t bytes = (int64_t)kgen_dtype_size(tensor->dtype);
   for (int axis = 0; axis < tensor->rank; axis++) {

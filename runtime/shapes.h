@@ -42,6 +42,9 @@ void kg_sizes_evaluate(const kg_bundle *bundle, const int64_t *dims, int64_t *si
  * every tensor with a size in bytes. */
 kgen_status kg_sizes_check(const kg_bundle *bundle, const int64_t *dims, const int64_t *sizes);
 
+/* What one run of a step reads, writes or computes. */
+int64_t kg_step_figure(const kg_launch *step, kg_figure figure, const int64_t *sizes);
+
 int64_t kg_tensor_bytes(const kg_bundle_tensor *tensor, const int64_t *sizes);
 
 /* Checks types and ranks, and fills in the unknown dimensions. Where that takes solving, `sizes` is

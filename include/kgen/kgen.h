@@ -14,5 +14,6 @@
 #include "kgen/reference.h"
 #include "kgen/status.h"
 #include "kgen/stream.h"
+#include "kgen/timing.h"
 
 #endif
