@@ -4,6 +4,8 @@
 #include "base/api.h"
 #include "base/cpu.h"
 #include "codegen/simplify/simplify.h"
+#include "codegen/tune/record.h"
+#include "runtime/cache/cache.h"
 
 typedef struct call {
   kg_compilation compilation;
@@ -32,6 +34,12 @@ static void run(void *context) {
   ((call *)context)->body(c);
 }
 
+kgen_status kg_begin_compiling(const kgen_compile_options *given, kgen_compile_options *options) {
+  KG_RETURN_IF_FAILED(kg_read_options(given, options, sizeof *options));
+  options->struct_size = sizeof *options;
+  return kg_cache_begin(&options->cache);
+}
+
 kgen_status kg_run_compilation(const kgen_graph *graph, const kgen_compile_options *options,
                                void (*body)(kg_compilation *), void *output) {
   call c = {{graph, .output = output}, body};
@@ -50,9 +58,16 @@ kgen_status kg_run_compilation(const kgen_graph *graph, const kgen_compile_optio
 
 kg_plan kg_plan_for(kg_compilation *c, const kg_target *target) {
   const kg_function *simplified = kg_simplified(c);
-  kg_schedule_options options = {target, c->options.strict != 0, c->options.schedule_seed,
-                                 c->model};
-  return kg_make_plan(&c->arena, &c->scratch, c->graph, simplified, &options, &c->progress);
+  kg_schedule_options options = {target, c->options.strict != 0, c->options.schedule_seed, c->model,
+                                 .cuts = c->cuts};
+  for (int i = 0; c->records && i < c->targets.count; i++)
+    if (target == &c->targets.items[i].target)
+      options.tuning = &c->records[i].tuning;
+  kg_plan plan = kg_make_plan(&c->arena, &c->scratch, c->graph, simplified, &options, &c->progress);
+  const kg_tuning *tuning = options.tuning;
+  if (tuning && tuning->count && tuning->forms[tuning->count - 1].form > tuning->groups.count)
+    kg_raise(KGEN_ERROR_INVALID, "it is for a kernel that the program does not have");
+  return plan;
 }
 
 const kg_target *kg_only_target(const kg_compilation *c, const char *what) {

@@ -5,6 +5,7 @@
 #include "codegen/llvm/client.h"
 #include "codegen/llvm/job.h"
 #include "codegen/package.h"
+#include "codegen/tune/record.h"
 #include "runtime/cache/cache.h"
 #include "runtime/load.h"
 
@@ -12,7 +13,7 @@
 
 struct kgen_blob {
   size_t size;
-  bool was_cached;
+  bool was_cached, is_tuned;
   _Alignas(16) char data[];
 };
 
@@ -48,16 +49,21 @@ static bool add_cubin(kg_compilation *c, kg_package *package, const kg_plan *pla
   return status == KGEN_OK;
 }
 
+void kg_build_variant(kg_compilation *c, kg_package *package, const kg_plan *plan,
+                      bool cubin_only) {
+  kg_llvm_modules modules = kg_llvm_build_modules(&c->arena, plan->target, plan->kernels.items,
+                                                  plan->kernels.count, &c->progress);
+  bool is_ptx = plan->target->isa == KG_ISA_PTX && modules.count;
+  bool has_cubin = is_ptx && add_cubin(c, package, plan, modules);
+  if (!has_cubin || !cubin_only)
+    kg_package_add(package, plan, is_ptx ? kg_llvm_join_ptx(&c->arena, modules) : modules);
+}
+
 static void emit_bundle(kg_compilation *c, kg_text *out) {
   kg_package *package = kg_package_begin(&c->arena, c->graph);
   for (int i = 0; i < c->targets.count; i++) {
     kg_plan plan = kg_plan_for(c, &c->targets.items[i].target);
-    kg_llvm_modules modules = kg_llvm_build_modules(&c->arena, plan.target, plan.kernels.items,
-                                                    plan.kernels.count, &c->progress);
-    bool is_ptx = plan.target->isa == KG_ISA_PTX && modules.count;
-    bool has_cubin = is_ptx && add_cubin(c, package, &plan, modules);
-    if (!has_cubin || !c->targets.items[i].cubin_only)
-      kg_package_add(package, &plan, is_ptx ? kg_llvm_join_ptx(&c->arena, modules) : modules);
+    kg_build_variant(c, package, &plan, c->targets.items[i].cubin_only);
   }
   kg_bundle_write(&package->bundle, out);
 }
@@ -153,6 +159,7 @@ static void make(kg_compilation *c, const struct kind *kind, kg_text *out) {
 
 typedef struct request {
   bool replaces; /* The entry that the cache has. It goes once there is another. */
+  const kgen_device_info *device;
   kgen_blob *blob;
 } request;
 
@@ -174,7 +181,7 @@ static bool make_through_cache(kg_compilation *c, const struct kind *kind, kg_te
   return false;
 }
 
-static void compile(kg_compilation *c) {
+static void make_blob(kg_compilation *c) {
   const struct kind *kind = find_kind(c);
   kg_text out = {.arena = &c->arena};
   bool was_cached = false;
@@ -187,16 +194,15 @@ static void compile(kg_compilation *c) {
     kg_reraise(KGEN_ERROR_OUT_OF_MEMORY);
   blob->size = out.size;
   blob->was_cached = was_cached;
+  blob->is_tuned = c->records != NULL;
   if (out.size)
     memcpy(blob->data, out.data, out.size);
   ((request *)c->output)->blob = blob;
 }
 
-/* The caller ends the use of the cache. */
-static kgen_status begin(const kgen_compile_options *given, kgen_compile_options *options) {
-  KG_RETURN_IF_FAILED(kg_read_options(given, options, sizeof *options));
-  options->struct_size = sizeof *options;
-  return kg_cache_begin(&options->cache);
+static void compile(kg_compilation *c) {
+  c->device = ((const request *)c->output)->device;
+  kg_prefer_tuned(c, make_blob);
 }
 
 kgen_status kgen_compile(const kgen_graph *graph, const kgen_compile_options *options,
@@ -204,7 +210,7 @@ kgen_status kgen_compile(const kgen_graph *graph, const kgen_compile_options *op
   KG_REQUIRE_OUTPUT(output);
   KG_REQUIRE(graph);
   kgen_compile_options own;
-  KG_RETURN_IF_FAILED(begin(options, &own));
+  KG_RETURN_IF_FAILED(kg_begin_compiling(options, &own));
   request r = {0};
   kgen_status status = kg_run_compilation(graph, &own, compile, &r);
   kg_cache_end(own.cache);
@@ -212,18 +218,25 @@ kgen_status kgen_compile(const kgen_graph *graph, const kgen_compile_options *op
   return status;
 }
 
-/* `*is_stale` says that the driver refused what the cache had: in the last attempt, then in this.
- */
+/* What the driver refused of an attempt's code. */
+typedef struct refusal {
+  bool was_cached, is_tuned;
+} refusal;
+
 static kgen_status compile_and_load(kgen_device *device, const kgen_graph *graph,
-                                    const kgen_compile_options *options, bool *is_stale,
+                                    const kgen_compile_options *options, refusal *refused,
                                     kgen_program **program) {
-  request r = {.replaces = *is_stale};
-  *is_stale = false;
+  request r = {refused->was_cached, kgen_device_get_info(device)};
+  *refused = (refusal){0};
   KG_RETURN_IF_FAILED(kg_run_compilation(graph, options, compile, &r));
+  bool rejected = false;
   kgen_status status = kg_program_load(device, (kg_bytes){r.blob->data, r.blob->size},
                                        r.blob->was_cached ? KG_FROM_CACHE : KG_FROM_COMPILER,
-                                       options->cache, program, is_stale);
-  *is_stale &= r.blob->was_cached;
+                                       options->cache, program, &rejected);
+  if (status == KGEN_OK && r.blob->is_tuned)
+    kg_program_mark_tuned(*program);
+  else if (rejected)
+    *refused = (refusal){r.blob->was_cached, r.blob->is_tuned};
   kgen_blob_release(r.blob);
   return status;
 }
@@ -234,16 +247,21 @@ kgen_status kgen_program_compile(kgen_device *device, const kgen_graph *graph,
   KG_REQUIRE(device);
   KG_REQUIRE(graph);
   kgen_compile_options own;
-  KG_RETURN_IF_FAILED(begin(options, &own));
+  KG_RETURN_IF_FAILED(kg_begin_compiling(options, &own));
   own.targets = own.targets ? own.targets : kgen_device_target(device);
-  bool is_stale = false;
+  refusal refused = {0};
   kgen_status status = own.emit && strcmp(own.emit, "bundle") != 0
                            ? kg_fail(KGEN_ERROR_INVALID, "only a bundle loads, not `%s`", own.emit)
-                           : compile_and_load(device, graph, &own, &is_stale, program);
-  if (is_stale) {
+                           : compile_and_load(device, graph, &own, &refused, program);
+  if (refused.was_cached) {
     kg_cache_warn(own.cache, "%s rejected a cached program, which is being compiled again: %s",
                   kgen_device_get_info(device)->name, kgen_error_message());
-    status = compile_and_load(device, graph, &own, &is_stale, program);
+    status = compile_and_load(device, graph, &own, &refused, program);
+  }
+  if (refused.is_tuned) {
+    kg_cache_warn(own.cache, "a tuning record was ignored: %s", kgen_error_message());
+    own.untuned = 1;
+    status = compile_and_load(device, graph, &own, &(refusal){0}, program);
   }
   kg_cache_end(own.cache);
   return status;

@@ -1,7 +1,8 @@
 /* kgen_explain: a plan, restated for its caller. */
 #include "base/api.h"
 #include "base/memory.h"
-#include "codegen/compilation.h"
+#include "codegen/tune/record.h"
+#include "runtime/cache/cache.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -54,6 +55,7 @@ static void describe_nests(kg_arena *arena, const kg_plan_launch *launch,
     report->bytes_read += whole(nest->bytes_read);
     report->bytes_written += whole(nest->bytes_written);
     report->flops += whole(nest->flops);
+    report->is_tuned |= nest->is_tuned;
   }
   report->schedule = schedule.data;
 }
@@ -97,7 +99,7 @@ static void add_entry(const explainer *e, int step, nesting in) {
     return;
   kgen_kernel_report entry = {
       kg_format(arena, "%s", copies ? "copy" : e->plan->kernels.items[launch->kernel]->name),
-      .within = in.text, .runs = in.runs < 0 ? KGEN_UNKNOWN_RUNS : whole(in.runs)};
+      .within = in.text, .ops = "", .runs = in.runs < 0 ? KGEN_UNKNOWN_RUNS : whole(in.runs)};
   if (launch->nests.count)
     describe_nests(arena, launch, &entry);
   else
@@ -140,7 +142,7 @@ static void add_entries(const explainer *e, int first, int count, nesting in) {
       add_entries(e, i + 1, steps[i].body, enter(e, &steps[i], position, in));
 }
 
-static void explain(kg_compilation *c) {
+static void report_plan(kg_compilation *c) {
   kgen_report *report = c->output;
   kg_plan plan = kg_plan_for(c, kg_only_target(c, "explain"));
   explainer e = {report, &plan, KG_NEW(&c->arena, size_t, plan.launches.count)};
@@ -154,14 +156,18 @@ static void explain(kg_compilation *c) {
   report->workspace_bytes = whole(kg_typical(plan.workspace_bytes));
 }
 
+static void explain(kg_compilation *c) { kg_prefer_tuned(c, report_plan); }
+
 kgen_status kgen_explain(const kgen_graph *graph, const kgen_compile_options *options,
                          kgen_report **report) {
   KG_REQUIRE_OUTPUT(report);
   KG_REQUIRE(graph);
+  kgen_compile_options own;
+  KG_RETURN_IF_FAILED(kg_begin_compiling(options, &own));
   kgen_report *made = kg_calloc(1, sizeof *made);
-  if (!made)
-    return KGEN_ERROR_OUT_OF_MEMORY;
-  kgen_status status = kg_run_compilation(graph, options, explain, made);
+  kgen_status status =
+      made ? kg_run_compilation(graph, &own, explain, made) : KGEN_ERROR_OUT_OF_MEMORY;
+  kg_cache_end(own.cache);
   if (status == KGEN_OK)
     *report = made;
   else

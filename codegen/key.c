@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "codegen/llvm/client.h"
+#include "codegen/tune/record.h"
 
 /* If the compiler points here, add the new field to the key, and then to the list. */
 #ifdef __GNUC__
@@ -320,11 +321,33 @@ static void add_ptxas(walk *w, kg_arena *arena) {
   add_numbers(w, (int64_t[]){exists, (int64_t)facts.size, facts.changed_ns}, 3);
 }
 
+/* The graph is walked once, however many keys hold it. */
+static void add_program(walk *w, kg_compilation *c) {
+  if (!c->has_digest) {
+    walk own = {.seen.arena = &c->scratch};
+    add(&own, c->options.strict != 0);
+    add(&own, (int64_t)c->options.schedule_seed);
+    add_graph(&own, c->graph);
+    add_graph(&own, c->options.schedule_like);
+    c->digest = kg_key_end(&own.maker).digest;
+    c->has_digest = true;
+  }
+  add_numbers(w, (int64_t[]){(int64_t)c->digest.low, (int64_t)c->digest.high}, 2);
+}
+
+kg_key kg_tuning_key(kg_compilation *c, const kg_target *target) {
+  walk w = {0};
+  kg_key_begin(&w.maker, "tuning", target->name);
+  add(&w, target->capabilities);
+  add_program(&w, c);
+  return kg_key_end(&w.maker);
+}
+
 kg_key kg_key_of(kg_compilation *c, const char *kind, bool holds_cubins) {
   const kgen_compile_options *o = &c->options;
   ALL_FIELDS(kgen_compile_options, o->struct_size, o->targets, o->emit, o->strict, o->schedule_seed,
-             o->schedule_like, o->cache, o->progress, o->progress_context, o->tf32);
-  walk w = {.seen.arena = &c->scratch};
+             o->schedule_like, o->cache, o->progress, o->progress_context, o->tf32, o->untuned);
+  walk w = {0};
   kg_text names = {.arena = &c->scratch};
   bool has_ptx = false;
   for (int i = 0; i < c->targets.count; i++) {
@@ -336,9 +359,10 @@ kg_key kg_key_of(kg_compilation *c, const char *kind, bool holds_cubins) {
     add_target(&w, &c->targets.items[i]);
   if (holds_cubins && has_ptx)
     add_ptxas(&w, &c->scratch);
-  add(&w, o->strict != 0);
-  add(&w, (int64_t)o->schedule_seed);
-  add_graph(&w, c->graph);
-  add_graph(&w, o->schedule_like);
+  add_program(&w, c);
+  for (int i = 0; c->records && i < c->targets.count; i++) {
+    const kg_tuning *tuning = &c->records[i].tuning;
+    kg_key_add_bytes(&w.maker, tuning->forms, (size_t)tuning->count * sizeof *tuning->forms);
+  }
   return kg_key_end(&w.maker);
 }

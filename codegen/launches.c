@@ -69,6 +69,8 @@ static void bind_operand(launcher *l, kg_operand operand) {
     buffer = kg_buffer_of(l->scope, l->values.items[operand.value]);
   }
   kg_bind_buffer(plan, buffer, operand.alignment, operand.written);
+  if (operand.written && !operand.fold)
+    buffer->holds = kg_node_of(l->scope->region->function, l->values.items[operand.value]);
 }
 
 static int position_of(launcher *l, kg_value value) {
@@ -211,6 +213,8 @@ void kg_launch_routine(const kg_scope *s, const kg_task *task) {
                               ? kg_buffer_of(s, task->opaque + b.index)
                               : kg_buffer_of(s, kg_holder(s->region, node->operands[b.index]));
       kg_bind_buffer(plan, buffer, b.alignment, b.written);
+      if (b.place == KG_ROUTINE_RESULT)
+        buffer->holds = node + b.index;
     }
   }
 }

@@ -39,7 +39,8 @@ kg_plan_launch *kg_add_step(kg_plan *plan, kg_plan_launch step) {
 
 void kg_bind_buffer(kg_plan *plan, kg_buffer *buffer, int alignment, bool written) {
   kg_plan_launch *step = &plan->launches.items[plan->launches.count - 1];
-  KG_PUSH(plan->arena, step->bindings, (kg_plan_binding){buffer, alignment, written});
+  KG_PUSH(plan->arena, step->bindings,
+          (kg_plan_binding){buffer, alignment, written, buffer->writer, buffer->holds});
   kg_hold(plan, buffer);
   buffer->alignment = alignment > buffer->alignment ? alignment : buffer->alignment;
   bool known = !buffer->writer || buffer->writer == plan->launches.count;
@@ -57,6 +58,7 @@ static void copy(kg_plan *plan, kg_buffer *to, kg_buffer *from, const kg_node *r
   kg_add_step(plan, (kg_plan_launch){KG_DO_COPY, .node = reason, .grid = to->bytes});
   kg_bind_buffer(plan, to, 0, true);
   kg_bind_buffer(plan, from, 0, false);
+  to->holds = from->holds;
 }
 
 /* Returns where a step with a body starts. */
@@ -95,7 +97,7 @@ static void alternate(kg_planner *p, kg_buffer *result, kg_buffer **current, kg_
   kg_bind_buffer(p->plan, result, 0, false);
   kg_bind_buffer(p->plan, kg_new_intermediate(p->plan, result->bytes), 0, false);
   *current = new_buffer(p->plan, (kg_buffer){KG_PLACE_CURRENT, p->carried, .bytes = result->bytes,
-                                             .writer = initial->writer});
+                                             .writer = initial->writer, .holds = initial->holds});
   *next = new_buffer(p->plan, (kg_buffer){KG_PLACE_NEXT, p->carried++, .bytes = result->bytes});
 }
 
@@ -110,6 +112,7 @@ static void finish_alternating(const kg_plan *plan, kg_plan_binding *bindings,
     kg_hold(plan, buffer);
   }
   bindings[KG_CARRY_RESULT].buffer->writer = next->writer;
+  bindings[KG_CARRY_RESULT].buffer->holds = next->holds;
 }
 
 static void add_loop(const kg_scope *s, const kg_task *task, const kg_node *node) {

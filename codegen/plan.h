@@ -16,6 +16,7 @@ typedef struct kg_buffer {
   int alignment;                  /* The most that any step assumes. */
   int first_step, last_step;      /* Over which it must keep its place; counted from 1. */
   int writer;                     /* The latest step to write it, counted from 1. */
+  const kg_node *holds;           /* What that wrote, if it is a value. */
   const struct kg_buffer *shares; /* Of an argument: the result that may be the same memory. */
 } kg_buffer;
 
@@ -23,6 +24,8 @@ typedef struct kg_plan_binding {
   kg_buffer *buffer;
   int alignment;
   bool written;
+  int writer;           /* The buffer's, before this step, */
+  const kg_node *holds; /* and what it held. */
 } kg_plan_binding;
 
 /* A step, as kg_launch describes it. */

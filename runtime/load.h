@@ -13,4 +13,7 @@ typedef enum kg_origin { KG_FROM_CALLER, KG_FROM_CACHE, KG_FROM_COMPILER } kg_or
 kgen_status kg_program_load(kgen_device *device, kg_bytes bundle, kg_origin origin,
                             kgen_cache *cache, kgen_program **program, bool *rejected);
 
+/* Before anyone else has the program. */
+void kg_program_mark_tuned(kgen_program *program);
+
 #endif

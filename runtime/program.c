@@ -209,6 +209,9 @@ int kgen_program_was_cached(const kgen_program *program) {
   return program->bundle_origin == KG_FROM_CACHE || program->module_origin == KG_FROM_CACHE;
 }
 
+void kg_program_mark_tuned(kgen_program *program) { program->is_tuned = true; }
+int kgen_program_is_tuned(const kgen_program *program) { return program && program->is_tuned; }
+
 void kgen_program_release(kgen_program *program) {
   if (!program || --program->references > 0)
     return;

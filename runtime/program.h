@@ -16,6 +16,7 @@ struct kgen_program {
 
   kgen_cache *cache;
   kg_origin bundle_origin, module_origin; /* The second is of what the driver makes. */
+  bool is_tuned;
   void **modules;
   void **kernels;
   kg_block *constants;

@@ -2,6 +2,7 @@
 #include "codegen/fuse/price.h"
 
 #include "base/hash.h"
+#include "codegen/fuse/tuning.h"
 
 #include <math.h>
 
@@ -18,8 +19,8 @@ static bool is_read_outside(const kg_groups *g, kg_value anchor, int group) {
   return false;
 }
 
-static kg_nests schedule(kg_arena *arena, const kg_group_view *view,
-                         const kg_schedule_options *options, const kg_nests *like) {
+kg_nests kg_schedule_group(kg_arena *arena, const kg_group_view *view,
+                           const kg_schedule_options *options, const kg_nests *like) {
   if (!view->patches)
     return kg_schedule_kernel(kg_index_group(arena, view), options, like);
   /* However large its buffer, a patch writes little, and that is often read next. */
@@ -37,7 +38,7 @@ typedef struct trial {
 
 static void run_trial(void *context) {
   trial *t = context;
-  t->nests = schedule(t->arena, &t->view, t->options, NULL);
+  t->nests = kg_schedule_group(t->arena, &t->view, t->options, NULL);
 }
 
 static kg_group_view view_of(const kg_groups *g, kg_arena *arena, int group,
@@ -159,12 +160,14 @@ kg_fused kg_schedule_groups(kg_pricer *p, const kg_function *function) {
     if (!view.stored_count)
       continue;
     options.seed += options.seed ? 0x9e3779b97f4a7c16U : 0;
-    kg_part part = {schedule(g->arena, &view, &options, NULL)};
+    kg_part part = {kg_schedule_group(g->arena, &view, &options, NULL)};
     view.function = function;
     if (function != g->function)
-      part.nests = schedule(g->arena, &view, &options, &part.nests);
+      part.nests = kg_schedule_group(g->arena, &view, &options, &part.nests);
     else if (!options.seed)
       name_form(p, &view, &part);
+    if (options.tuning)
+      kg_apply_tuning(g->arena, &view, &options, &part);
     KG_PUSH(g->arena, fused, part);
   }
   return fused;

@@ -56,7 +56,7 @@ static void split_if_idle(kg_survey *s, kg_schedule *schedule, double blocks, do
     segment = SHORTEST_SEGMENT / width;
     schedule->blocks = kg_vary(s, 2 * cores, 1, 8);
   }
-  schedule->segment = kg_vary(s, kg_power_reaching(segment, 1, 1 << 30), 2, 256);
+  schedule->segment = kg_vary(s, kg_power_reaching(segment * kg_leeway(s), 1, 1 << 30), 2, 256);
 }
 
 static void schedule_rows(kg_survey *s, kg_schedule *schedule, kg_schedule *combine) {
@@ -127,11 +127,12 @@ void kg_schedule_for_cpu(kg_survey *s, kg_schedule *schedule, kg_schedule *combi
     double run = kg_run_extent(s, &s->kernel->outer, schedule->lane_axis);
     schedule->vector = lanes_for(s, run);
     schedule->unroll = kg_vary(s, 1, 1, 4);
-    schedule->segment = kg_vary(s, POINTWISE_SEGMENT, 64, 1024);
+    schedule->segment =
+        kg_vary(s, kg_power_reaching(POINTWISE_SEGMENT * kg_leeway(s), 64, 1 << 30), 64, 1024);
   }
   if (schedule->family == KG_TRANSPOSE) {
     schedule->vector = kg_power_reaching(schedule->vector, 1, 16);
     schedule->segment = kg_vary(s, TILE_VECTORS * schedule->vector, 16, 64);
-    schedule->tile = kg_vary(s, TILE_LINES, 16, 64);
+    schedule->tile = kg_vary(s, TILE_LINES, 16, 128);
   }
 }

@@ -42,7 +42,9 @@ static void choose_registers(kg_survey *s, kg_schedule *schedule, double lines, 
        */
       double step = fmax(fmax(sums, loads), 8) + 0.25 * loads + 2;
       double time = step * ceil(lines / height) * ceil(width / (vectors * schedule->vector));
-      if (sums + vectors + 1 > s->target->registers || !kg_decide(s, time < least))
+      time = kg_doubt(s, time, (int[]){height, vectors}, 2 * sizeof(int));
+      if (sums + vectors + 1 > s->target->registers ||
+          !(s->random ? kg_decide(s, false) : time < least))
         continue;
       least = time;
       schedule->height = height;
@@ -55,8 +57,8 @@ static void choose_registers(kg_survey *s, kg_schedule *schedule, double lines, 
 static void split_if_idle(kg_survey *s, kg_schedule *schedule, double blocks) {
   double parts = fmin(s->target->compute_units / blocks, s->inner / SHORTEST_SEGMENT);
   if (!s->ordered && kg_decide(s, parts >= 4))
-    schedule->segment =
-        s->random ? kg_vary(s, 0, 16, 64) : even_piece(s->inner, s->inner / floor(parts), 64);
+    schedule->segment = s->random ? kg_vary(s, 0, 16, 64)
+                                  : even_piece(s->inner, s->inner / floor(fmax(parts, 2)), 64);
 }
 
 static bool can_pair(const kg_survey *s, const kg_contraction *c) {
@@ -78,19 +80,21 @@ static void tile_dot(kg_survey *s, const kg_contraction *c, kg_schedule *schedul
   kg_expr run = kg_last_axis(&c->depth)->extent;
   int unit = c->depth.count > 1 && kg_is_const(run) && run->value <= 256 ? (int)run->value : 16;
   unit *= 1 + unit % 2;
-  schedule->depth =
-      s->random ? kg_vary(s, 0, 16, 64) : even_piece(s->inner, (double)DEPTH_BYTES / bytes, unit);
+  schedule->depth = s->random ? kg_vary(s, 0, 16, 64)
+                              : even_piece(s->inner, kg_leeway(s) * DEPTH_BYTES / bytes, unit);
   double widest = fmin((double)CHUNK_VECTORS * s->target->vector_bytes /
                            ((double)schedule->depth * bytes * c->count),
                        MOST_COLUMNS);
+  widest *= kg_leeway(s);
   schedule->tile = even_piece(columns, fmax(floor(widest / panel), 1) * panel, panel);
   /* Cores that split the rows stage the same columns, so few rows go with narrow tiles. */
   while (schedule->tile > 2 * (int64_t)panel &&
          batch * ceil(columns / (double)schedule->tile) * ceil(rows / MOST_ROWS) < cores)
     schedule->tile = even_piece(columns, (double)schedule->tile - panel, panel);
   double blocks = batch * ceil(columns / (double)schedule->tile);
-  schedule->rows = even_piece(rows, fmax(fmin(rows * blocks / (4 * cores), MOST_ROWS), ROW_BAND),
-                              schedule->height);
+  schedule->rows =
+      even_piece(rows, kg_leeway(s) * fmax(fmin(rows * blocks / (4 * cores), MOST_ROWS), ROW_BAND),
+                 schedule->height);
   if (s->random) {
     schedule->tile = (int64_t)panel * kg_vary(s, 0, 1, 2);
     schedule->rows = (int64_t)schedule->height * kg_vary(s, 0, 1, 16);
@@ -110,7 +114,7 @@ static bool tile_attention(kg_survey *s, const kg_contraction *c, kg_schedule *s
   double keys =
       fmin((double)KEYS_BYTES / (double)schedule->rows / kg_dtype_bytes(c->dtype), MOST_KEYS);
   schedule->depth = s->random ? (int64_t)schedule->height * kg_vary(s, 0, 1, 8)
-                              : (int64_t)round_up(fmin(keys, s->inner), ROW_BAND);
+                              : (int64_t)round_up(fmin(keys * kg_leeway(s), s->inner), ROW_BAND);
   split_if_idle(s, schedule, extent_of(s, &c->batch) * ceil(rows / (double)schedule->rows));
   return true;
 }

@@ -149,8 +149,8 @@ static double time_of(const kg_tiler *t, const kg_block_tile *x) {
   double busy = ceil(blocks / units) * units * (multiplying + fetching) * (depth + 64);
   double waiting = ceil(blocks / (3 * units)) * depth / 64 * LATENCY_NS;
   double partials = 2 * t->s->outer * t->c->count * kg_dtype_bytes(t->c->dtype) * x->parts;
-  return fmax(busy, waiting) +
-         (x->parts > 1 ? target->launch_ns + partials / target->bytes_per_ns : 0);
+  double merging = x->parts > 1 ? target->launch_ns + partials / target->bytes_per_ns : 0;
+  return kg_doubt(t->s, fmax(busy, waiting) + merging, x, sizeof *x);
 }
 
 static kg_block_tile best_tile(const kg_tiler *t) {

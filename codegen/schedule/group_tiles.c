@@ -103,10 +103,11 @@ static double time_of(const tiler *t, tile x) {
                        (target->ops_per_ns * t->unit->speed) * (1 + fetches(t, x) / 32);
   double fetching = stage_bytes(t, x) / (target->bytes_per_ns * CACHE_SPEED);
   double partials = 2 * t->s->outer * t->c->count * kg_dtype_bytes(t->c->dtype) * x.parts;
-  return ceil(blocks_of(t, x) / units) * units * fmax(multiplying, fetching) *
-             (ceil(t->s->inner / x.parts / t->depth) +
-              (is_paired(t, x) ? PAIRED_EXTRA : LONE_EXTRA)) +
-         (x.parts > 1 ? target->launch_ns + partials / target->bytes_per_ns : 0);
+  double time =
+      ceil(blocks_of(t, x) / units) * units * fmax(multiplying, fetching) *
+          (ceil(t->s->inner / x.parts / t->depth) + (is_paired(t, x) ? PAIRED_EXTRA : LONE_EXTRA)) +
+      (x.parts > 1 ? target->launch_ns + partials / target->bytes_per_ns : 0);
+  return kg_doubt(t->s, time, &x, sizeof x);
 }
 
 /* It has no rows if threads would have too much to stage. */
@@ -137,7 +138,8 @@ static int count_stages(const tiler *t, tile x) {
       (int)kg_least(stages_fitting(t, x, !t->s->random && is_paired(t, x) ? 2 : 1), MOST_STAGES);
   if (t->s->random)
     return (int)kg_least(LEAST_STAGES + kg_decide(t->s, false), most);
-  return (int)fmax(fmin(most, ceil(t->s->inner / x.parts / t->depth) + 1), LEAST_STAGES);
+  double useful = fmin(most, ceil(t->s->inner / x.parts / t->depth) + 1);
+  return (int)fmax(fmin(most, useful * kg_leeway(t->s)), LEAST_STAGES);
 }
 
 bool kg_tile_for_groups(kg_survey *s, const kg_contraction *c, kg_schedule *schedule) {

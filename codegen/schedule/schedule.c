@@ -155,7 +155,7 @@ static void size_grid(kg_nest *nest) {
   nest->grid = kg_mul(exprs, batches, kg_mul(exprs, nest->segments, nest->tiles));
 }
 
-static kg_expr streaming_condition(const kg_survey *s) {
+static kg_expr streaming_condition(kg_survey *s) {
   kg_exprs *exprs = s->kernel->exprs;
   kg_expr bytes = kg_const(exprs, 0);
   for (int i = 0; i < s->kernel->stores.count && s->target->capabilities & KG_CAN_STREAM; i++) {
@@ -163,7 +163,10 @@ static kg_expr streaming_condition(const kg_survey *s) {
     bytes = kg_add(exprs, bytes,
                    kg_scale(exprs, kg_element_count(exprs, type), kg_dtype_bytes(type.dtype)));
   }
-  return kg_less(exprs, kg_const(exprs, s->random & 64 ? 0 : LEAST_STREAMED), bytes);
+  int64_t least = s->random & 64 ? 0 : LEAST_STREAMED;
+  if (s->steering && kg_decide(s, false))
+    return kg_const(exprs, !kg_equals(bytes, 0) && kg_typical(bytes) <= (double)least);
+  return kg_less(exprs, kg_const(exprs, least), bytes);
 }
 
 static kg_nest combining_nest(const kg_survey *s, kg_nest *first, kg_schedule schedule) {
@@ -233,7 +236,7 @@ static const kg_contraction *adopt(kg_survey *s, kg_schedule schedule) {
 
 kg_nests kg_schedule_kernel(kg_kernel *kernel, const kg_schedule_options *options,
                             const kg_nests *like) {
-  kg_survey s = {kernel, options->target, options->strict, options->seed};
+  kg_survey s = {kernel, options->target, options->strict, options->seed, options->steering};
   kg_survey_kernel(&s);
   kg_schedule schedule = like ? like->items[0].schedule : (kg_schedule){0};
   kg_schedule combine = like ? like->items[1].schedule : (kg_schedule){0};
@@ -275,6 +278,6 @@ void kg_print_schedule(kg_text *out, const kg_nest *nest) {
     kg_print(out, ", stretched to %d blocks", s->blocks);
   if (!kg_equals(nest->streams, 0))
     kg_print(out, ", streaming");
-  kg_print(out, ", grid ");
+  kg_print(out, "%s, grid ", nest->is_tuned ? ", tuned" : "");
   kg_expr_print(out, nest->grid, NULL);
 }

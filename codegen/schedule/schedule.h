@@ -2,6 +2,7 @@
 #ifndef KG_CODEGEN_SCHEDULE_SCHEDULE_H
 #define KG_CODEGEN_SCHEDULE_SCHEDULE_H
 
+#include "codegen/schedule/choices.h"
 #include "codegen/schedule/contraction.h"
 #include "codegen/targets/target.h"
 
@@ -68,6 +69,8 @@ typedef struct kg_nest {
   kg_expr streams;                          /* The condition for stores to bypass the caches. */
   /* Estimates, at typical sizes. */
   double bytes_read, bytes_written, flops, operations, nanoseconds;
+  int form; /* Its group's, where the options have a tuning. */
+  bool is_tuned;
 } kg_nest;
 
 typedef struct kg_nests {
@@ -80,6 +83,9 @@ typedef struct kg_schedule_options {
   bool strict;
   uint64_t seed;            /* Nonzero picks among the legal schedules at random. */
   const kg_function *model; /* Null, or the function whose sizes the choices are made for. */
+  struct kg_tuning *tuning; /* Null, or the choices for the program's kernels; */
+  kg_steering *steering;    /* and for the one at hand. */
+  struct kg_cuts *cuts;     /* Null, or where fusion says why it kept groups apart. */
 } kg_schedule_options;
 
 /* Takes the schedules of `like`, or chooses them if that is null. Raises KGEN_ERROR_LIMIT if no

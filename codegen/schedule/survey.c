@@ -97,6 +97,7 @@ void kg_survey_kernel(kg_survey *s) {
                    s->target,
                    s->strict,
                    s->random,
+                   s->steering,
                    .terms = kg_live_terms(kernel),
                    .outer = kg_typical(kg_span_extent(kernel->exprs, &kernel->outer)),
                    .inner = kg_typical(inner),
@@ -208,22 +209,6 @@ double kg_run_extent(const kg_survey *s, const kg_span *span, int lane_axis) {
   kg_span rest = *span, run = kg_take_run(s, &rest, kg_find_axis(s->kernel, lane_axis));
   return kg_typical(kg_span_extent(s->kernel->exprs, &run));
 }
-
-static unsigned next_random(kg_survey *s) {
-  s->random = (s->random * 6364136223846793005U + 1442695040888963407U) | 1;
-  return (unsigned)(s->random >> 33);
-}
-
-int kg_vary(kg_survey *s, int best, int least, int most) {
-  if (!s->random)
-    return best;
-  unsigned choices = 1;
-  while (least << choices <= most)
-    choices++;
-  return least << next_random(s) % choices;
-}
-
-bool kg_decide(kg_survey *s, bool best) { return s->random ? next_random(s) & 1 : best; }
 
 int kg_power_reaching(double value, int least, int most) {
   int power = least;

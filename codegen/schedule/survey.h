@@ -19,7 +19,8 @@ typedef struct kg_survey {
   kg_kernel *kernel;
   const kg_target *target;
   bool strict;
-  uint64_t random; /* 0, or the state that picks random schedules. */
+  uint64_t random;       /* 0, or the state that picks random schedules. */
+  kg_steering *steering; /* Null unless the kernel is tuned. */
   kg_terms terms;
   const int *levels;
   KG_ARRAY(kg_access) accesses;
@@ -49,9 +50,17 @@ kg_span kg_take_run(const kg_survey *s, kg_span *span, kg_expr axis);
 double kg_run_extent(const kg_survey *s, const kg_span *span, int lane_axis);
 
 /* `best`, unless schedules are random: then any power of two between the bounds, or either truth.
+ * Tuning may take the same, or a power between those and `best`, and mixes them with best choices.
  */
 int kg_vary(kg_survey *s, int best, int least, int most);
 bool kg_decide(kg_survey *s, bool best);
+
+/* 1, or under tuning from a quarter to 4: a factor for a size that only speed depends on. */
+double kg_leeway(kg_survey *s);
+
+/* A modelled time. Tuning adds an error that depends on the option's bytes, to try the runners-up.
+ */
+double kg_doubt(const kg_survey *s, double time, const void *option, size_t size);
 
 /* The least power of two that reaches `value`, within the bounds. */
 int kg_power_reaching(double value, int least, int most);

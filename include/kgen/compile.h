@@ -51,6 +51,8 @@ typedef struct kgen_compile_options {
   /* Nonzero lets matrix instructions round f32 factors to TF32's 10 bits, unless `strict` is set.
    */
   int tf32;
+  /* Nonzero ignores what kgen_tune stored, as KGEN_TUNING=off does. */
+  int untuned;
 } kgen_compile_options;
 
 /* On success the caller owns `*output`; on failure it is null. */
@@ -81,6 +83,9 @@ typedef struct kgen_kernel_report {
   const char *within;
   /* How often they run it, or KGEN_UNKNOWN_RUNS where that depends on data. */
   int64_t runs;
+  /* What was fused into it, for people: its ops in order, with counts, as in "sub, exp, 2 mul". */
+  const char *ops;
+  int is_tuned; /* Nonzero if kgen_tune chose its schedule. */
 } kgen_kernel_report;
 
 /* A result that needs no copy when it is given the memory of the argument that it aliases. The

@@ -25,6 +25,8 @@ KGEN_API kgen_status kgen_program_load_using(kgen_device *device, const void *bu
                                              kgen_cache *cache, kgen_program **program);
 /* Nonzero if it came from the cache, and neither kgen nor the driver had to compile. */
 KGEN_API int kgen_program_was_cached(const kgen_program *program);
+/* Nonzero if kgen_program_compile gave it schedules that kgen_tune had stored. */
+KGEN_API int kgen_program_is_tuned(const kgen_program *program);
 /* Waits for the device's pending work, then unloads the program. */
 KGEN_API void kgen_program_release(kgen_program *program);
 
