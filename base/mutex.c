@@ -1,6 +1,6 @@
 /* A lock in one word, so that it is the same on every system and a zeroed one is ready. */
 #include "base/cpu.h"
-#include "base/os.h"
+#include "base/lasting.h"
 
 enum { FREE, HELD, CONTENDED };
 enum { SPINS = 64 };
@@ -23,4 +23,19 @@ void kg_lock(kg_mutex *mutex) {
 void kg_unlock(kg_mutex *mutex) {
   if (atomic_exchange(&mutex->state, FREE) == CONTENDED)
     kg_word_wake_one(&mutex->state);
+}
+
+bool kg_lock_lasting(kg_lasting_lock *lock) {
+  unsigned ready = 2 * kg_fork_generation();
+  for (unsigned seen = 0; (seen = atomic_load(&lock->generation)) != ready;) {
+    if (seen == ready + 1 || !atomic_compare_exchange_strong(&lock->generation, &seen, ready + 1)) {
+      kg_thread_yield();
+      continue;
+    }
+    bool was_free = kg_try_lock(&lock->mutex);
+    atomic_store(&lock->generation, ready);
+    return was_free;
+  }
+  kg_lock(&lock->mutex);
+  return true;
 }

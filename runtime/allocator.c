@@ -4,6 +4,7 @@
 #include "base/api.h"
 #include "base/memory.h"
 #include "runtime/device.h"
+#include "runtime/trace/hooks.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -186,6 +187,7 @@ kgen_status kg_block_take(kgen_device *device, kgen_stream *stream, size_t bytes
     return kg_fail(KGEN_ERROR_OUT_OF_MEMORY,
                    "cannot allocate %zu bytes on %s: its limit for one buffer is %" PRIu64 " bytes",
                    bytes, device->hardware->name, most);
+  int64_t began = kg_trace_clock();
   kg_lock(&allocator->lock);
   allocator->stats.requests++;
   *block = pop(pool_of(device, stream), bytes);
@@ -196,7 +198,12 @@ kgen_status kg_block_take(kgen_device *device, kgen_stream *stream, size_t bytes
     allocator->stats.used_bytes += (*block)->memory.bytes;
   }
   kg_unlock(&allocator->lock);
-  return *block ? KGEN_OK : take_fresh(device, bytes, block);
+  const char *source = *block ? "reused" : "fresh";
+  if (!*block)
+    KG_RETURN_IF_FAILED(take_fresh(device, bytes, block));
+  if (began)
+    kg_trace_past(began, &(kg_activity){KGEN_TRACE_ALLOCATE, source, stream, device, bytes});
+  return KGEN_OK;
 }
 
 void kg_blocks_return(kgen_device *device, kgen_stream *stream, kg_block *blocks) {

@@ -2,6 +2,7 @@
 #include "base/api.h"
 #include "base/memory.h"
 #include "runtime/device.h"
+#include "runtime/trace/hooks.h"
 
 #include <string.h>
 
@@ -46,6 +47,7 @@ kgen_status kgen_buffer_allocate_pinned(kgen_device *device, size_t bytes, kgen_
   KG_REQUIRE(device);
   KG_RETURN_IF_FAILED(make_buffer(&device->stream, bytes, buffer));
   kg_allocation memory = {.bytes = bytes ? bytes : 1, .pinned = true};
+  int64_t began = kg_trace_clock();
   kgen_status status = KG_CALL(device, allocate, &memory);
   if (status == KGEN_ERROR_OUT_OF_MEMORY) {
     /* The CPU's cache, and an integrated GPU's, hold the same memory. */
@@ -54,6 +56,8 @@ kgen_status kgen_buffer_allocate_pinned(kgen_device *device, size_t bytes, kgen_
   }
   if (status != KGEN_OK)
     return discard(buffer, status);
+  if (began)
+    kg_trace_past(began, &(kg_activity){KGEN_TRACE_ALLOCATE, "pinned", .device = device, bytes});
   (*buffer)->address = memory.address;
   (*buffer)->pinned = memory;
   return KGEN_OK;
@@ -108,7 +112,8 @@ kgen_status kgen_buffer_write(kgen_stream *stream, kgen_buffer *buffer, size_t o
   if (!bytes)
     return KGEN_OK;
   KG_REQUIRE(source);
-  return kg_upload(stream, buffer->address + offset, source, bytes);
+  return KG_TRACED(kg_upload(stream, buffer->address + offset, source, bytes), KGEN_TRACE_UPLOAD,
+                   "write", stream, .bytes = bytes, .host = source, .caller = KG_CALLER());
 }
 
 kgen_status kgen_buffer_read(kgen_stream *stream, const kgen_buffer *buffer, size_t offset,
@@ -117,7 +122,19 @@ kgen_status kgen_buffer_read(kgen_stream *stream, const kgen_buffer *buffer, siz
   if (!bytes)
     return kgen_stream_synchronize(stream);
   KG_REQUIRE(destination);
-  return kg_download(stream, destination, buffer->address + offset, bytes);
+  KG_RETURN_IF_FAILED(kg_download(stream, destination, buffer->address + offset, bytes));
+  if (kg_tracing())
+    kg_trace_arrived(destination, bytes);
+  return KGEN_OK;
+}
+
+/* To a trace, a copy with one pinned side is a transfer. */
+static kg_activity describe_copy(const kgen_buffer *to, const char *target, const kgen_buffer *from,
+                                 const char *source) {
+  if (!to->pinned.address == !from->pinned.address)
+    return (kg_activity){KGEN_TRACE_COPY, "copy"};
+  return to->pinned.address ? (kg_activity){KGEN_TRACE_DOWNLOAD, "pinned", .host = target, true}
+                            : (kg_activity){KGEN_TRACE_UPLOAD, "pinned", .host = source, true};
 }
 
 kgen_status kgen_buffer_copy(kgen_stream *stream, kgen_buffer *to, size_t to_offset,
@@ -131,7 +148,9 @@ kgen_status kgen_buffer_copy(kgen_stream *stream, kgen_buffer *to, size_t to_off
   if ((uintptr_t)target - (uintptr_t)source < bytes ||
       (uintptr_t)source - (uintptr_t)target < bytes)
     return kg_fail(KGEN_ERROR_INVALID, "the ranges of a copy overlap");
-  return KG_CALL(stream->device, copy, stream->handle, target, source, bytes);
+  kg_activity is = describe_copy(to, target, from, source);
+  return KG_TRACED(KG_CALL(stream->device, copy, stream->handle, target, source, bytes), is.kind,
+                   is.name, stream, .bytes = bytes, is.host, is.pinned, .caller = KG_CALLER());
 }
 
 kgen_status kgen_buffer_fill(kgen_stream *stream, kgen_buffer *buffer, size_t offset, size_t bytes,
@@ -152,6 +171,7 @@ kgen_status kgen_buffer_fill(kgen_stream *stream, kgen_buffer *buffer, size_t of
     KG_RETURN_IF_FAILED(kgen_stream_synchronize(stream));
     return kg_cpu_driver.fill(NULL, NULL, buffer->address + offset, bytes, word, pattern_bytes);
   }
-  return KG_CALL(stream->device, fill, stream->handle, buffer->address + offset, bytes, word,
-                 pattern_bytes);
+  return KG_TRACED(KG_CALL(stream->device, fill, stream->handle, buffer->address + offset, bytes,
+                           word, pattern_bytes),
+                   KGEN_TRACE_FILL, "fill", stream, .bytes = bytes);
 }

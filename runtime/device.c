@@ -4,6 +4,7 @@
 #include "base/api.h"
 #include "base/memory.h"
 #include "runtime/registry.h"
+#include "runtime/trace/hooks.h"
 
 static kg_mutex open_lock;
 static kgen_device *open_devices;
@@ -80,7 +81,7 @@ void kgen_device_release(kgen_device *device) {
   kg_free(device);
 }
 
-kgen_status kg_device_synchronize(kgen_device *device) {
+static kgen_status wait_for_streams(kgen_device *device) {
   kgen_status status = KGEN_OK;
   kg_lock(&device->slow_lock);
   for (kgen_stream *stream = &device->stream; stream; stream = stream->next)
@@ -88,6 +89,10 @@ kgen_status kg_device_synchronize(kgen_device *device) {
       status = kg_latest_failure(status, kgen_stream_synchronize(stream));
   kg_unlock(&device->slow_lock);
   return status;
+}
+
+kgen_status kg_device_synchronize(kgen_device *device) {
+  return KG_TRACED(wait_for_streams(device), KGEN_TRACE_WAIT, "device", .device = device);
 }
 
 void kg_devices_synchronize(void) {

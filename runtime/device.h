@@ -16,6 +16,9 @@ struct kgen_stream {
   kgen_stream *next;
   kg_pool pool; /* Blocks that were freed with work perhaps pending here. */
   kg_uploader uploader;
+  /* These two are the trace's. */
+  struct kg_timeline *timeline;
+  int trace_number;
 };
 
 struct kgen_device {

@@ -2,6 +2,7 @@
 #include "base/api.h"
 #include "base/memory.h"
 #include "runtime/frame.h"
+#include "runtime/trace/hooks.h"
 
 /* A longer run costs more to hold as a graph than it saves. */
 enum { MOST_GRAPH_NODES = 1 << 16 };
@@ -47,7 +48,8 @@ kgen_status kgen_launch(kgen_program *program, kgen_stream *stream, const kgen_t
   kgen_status status =
       kg_frame_bind(frame, arguments, argument_count, results, result_count, options);
   if (status == KGEN_OK)
-    status = run(frame, stream);
+    status = KG_TRACED(run(frame, stream), KGEN_TRACE_RUN, program->bundle->name, stream,
+                       .frame = frame, .caller = KG_CALLER());
   kg_frame_retire(frame);
   return status;
 }
@@ -75,6 +77,13 @@ static bool suits_a_graph(const kg_frame *frame) {
   return !frame->waits && frame->queued <= MOST_GRAPH_NODES;
 }
 
+static kgen_status prepare(kgen_recording *recording) {
+  kg_frame *frame = recording->frame;
+  KG_RETURN_IF_FAILED(kg_frame_reserve(frame, NULL));
+  return frame->program->device->driver->capture_begin && suits_a_graph(frame) ? capture(recording)
+                                                                               : KGEN_OK;
+}
+
 kgen_status kgen_recording_create(kgen_program *program, const kgen_tensor *arguments,
                                   size_t argument_count, const kgen_tensor *results,
                                   size_t result_count, const kgen_launch_options *options,
@@ -90,9 +99,7 @@ kgen_status kgen_recording_create(kgen_program *program, const kgen_tensor *argu
   program->references++;
   status = kg_frame_bind(made->frame, arguments, argument_count, results, result_count, options);
   if (status == KGEN_OK)
-    status = kg_frame_reserve(made->frame, NULL);
-  if (status == KGEN_OK && program->device->driver->capture_begin && suits_a_graph(made->frame))
-    status = capture(made);
+    status = KG_TRACED(prepare(made), KGEN_TRACE_COMPILE, "record", .device = program->device);
   if (status == KGEN_OK)
     *recording = made;
   else
@@ -100,14 +107,20 @@ kgen_status kgen_recording_create(kgen_program *program, const kgen_tensor *argu
   return status;
 }
 
+static kgen_status replay(kgen_recording *recording, kgen_stream *stream) {
+  return recording->graph && !kg_stream_is_capturing(stream)
+             ? KG_CALL(stream->device, graph_launch, stream->handle, recording->graph)
+             : kg_frame_enqueue(recording->frame, stream);
+}
+
 kgen_status kgen_recording_replay(kgen_recording *recording, kgen_stream *stream) {
   KG_REQUIRE(recording);
-  kgen_device *device = recording->frame->program->device;
-  KG_RETURN_IF_FAILED(kg_stream_resolve(device, &stream));
+  const kgen_program *program = recording->frame->program;
+  KG_RETURN_IF_FAILED(kg_stream_resolve(program->device, &stream));
   kg_lock(&recording->lock);
-  kgen_status status = recording->graph && !kg_stream_is_capturing(stream)
-                           ? KG_CALL(device, graph_launch, stream->handle, recording->graph)
-                           : kg_frame_enqueue(recording->frame, stream);
+  kgen_status status =
+      KG_TRACED(replay(recording, stream), KGEN_TRACE_REPLAY, program->bundle->name, stream,
+                .frame = recording->frame, .caller = KG_CALLER());
   kg_unlock(&recording->lock);
   return status;
 }

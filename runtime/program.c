@@ -6,6 +6,7 @@
 #include "runtime/cache/cache.h"
 #include "runtime/frame.h"
 #include "runtime/module.h"
+#include "runtime/trace/hooks.h"
 
 #include <string.h>
 
@@ -89,8 +90,10 @@ static void upload_constants(kgen_program *program) {
   succeed(kg_block_take(program->device, NULL, total, &program->constants));
   for (int i = 0; i < count; i++)
     if (constants[i].size)
-      succeed(kg_upload(stream, program->constants->memory.address + program->constant_offsets[i],
-                        constants[i].data, constants[i].size));
+      succeed(KG_TRACED(kg_upload(stream,
+                                  program->constants->memory.address + program->constant_offsets[i],
+                                  constants[i].data, constants[i].size),
+                        KGEN_TRACE_UPLOAD, "constants", stream, .bytes = constants[i].size));
   succeed(kgen_stream_synchronize(stream));
 }
 
@@ -137,8 +140,11 @@ static void describe(kgen_program *program) {
   for (int i = 0; i < bundle->results.count; i++)
     aliases[i] = bundle->results.items[i].alias - 1;
   size_t kernels = 0;
-  for (int i = 0; i < program->variant->launches.count; i++)
+  program->kernel_numbers = KG_NEW(&program->arena, int, program->variant->launches.count);
+  for (int i = 0; i < program->variant->launches.count; i++) {
+    program->kernel_numbers[i] = (int)kernels;
     kernels += program->variant->launches.items[i].action == KG_DO_KERNEL;
+  }
   program->signature = (kgen_signature){.name = bundle->name,
                                         .target = program->variant->target,
                                         .kernel_count = kernels,
@@ -155,8 +161,10 @@ static void describe(kgen_program *program) {
 static void load(void *context) {
   loading *job = context;
   kgen_program *program = job->program;
+  int64_t began = kg_trace_clock();
   program->bundle = kg_bundle_read(&program->arena, job->file);
   load_best_variant(job);
+  kg_trace_stage(began, "load");
   measure_scratch(program);
   upload_constants(program);
   gather_alignments(program);

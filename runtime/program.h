@@ -22,6 +22,7 @@ struct kgen_program {
   kg_block *constants;
   size_t *constant_offsets;
   int *alignments;      /* What the kernels assume of each operand's address. */
+  int *kernel_numbers;  /* By step: how many of those before it launch kernels. */
   size_t scratch_bytes; /* For each host thread. */
 
   kg_mutex lock; /* Guards the rest. */

@@ -1,5 +1,6 @@
 /* Running a program's steps: kernels, copies, loops and branches. */
 #include "runtime/frame.h"
+#include "runtime/trace/hooks.h"
 
 #include <inttypes.h>
 
@@ -128,14 +129,19 @@ static kgen_status run_kernel(const runner *r, const kg_launch *step) {
     dispatch.buffers[i] = address_of(frame, step->bindings.items[i]);
   if (step->extra)
     frame->dims[dispatch.dim_count++] = frame->sizes[step->extra - 1];
-  return KG_CALL(program->device, launch, r->stream->handle, &dispatch);
+  return KG_TRACED(KG_CALL(program->device, launch, r->stream->handle, &dispatch),
+                   KGEN_TRACE_LAUNCH, program->variant->kernels.items[step->kernel].name, r->stream,
+                   .frame = frame, step);
 }
 
-static kgen_status copy(const runner *r, char *to, const char *from, kg_size size) {
+static kgen_status copy(const runner *r, const kg_launch *step, char *to, const char *from,
+                        kg_size size) {
   int64_t bytes = r->frame->sizes[size];
   if (bytes <= 0 || to == from)
     return KGEN_OK;
-  return KG_CALL(r->stream->device, copy, r->stream->handle, to, from, (size_t)bytes);
+  return KG_TRACED(KG_CALL(r->stream->device, copy, r->stream->handle, to, from, (size_t)bytes),
+                   KGEN_TRACE_COPY, "copy", r->stream, .bytes = (size_t)bytes, .frame = r->frame,
+                   step);
 }
 
 static kgen_status run_body(runner *r, const kg_launch *steps, int count);
@@ -164,8 +170,8 @@ static kgen_status run_loop(runner *r, const kg_launch *step) {
   r->ended = false;
   r->carried -= step->carried.count;
   for (int i = 0; i < step->carried.count; i++)
-    KG_RETURN_IF_FAILED(copy(r, address_of(frame, bindings[i][KG_CARRY_RESULT]), carries[i].current,
-                             step->carried.items[i]));
+    KG_RETURN_IF_FAILED(copy(r, step, address_of(frame, bindings[i][KG_CARRY_RESULT]),
+                             carries[i].current, step->carried.items[i]));
   return KGEN_OK;
 }
 
@@ -191,7 +197,7 @@ static kgen_status run_step(runner *r, const kg_launch *step) {
   switch (step->action) {
   case KG_DO_KERNEL: return run_kernel(r, step);
   case KG_DO_COPY:
-    return copy(r, address_of(r->frame, step->bindings.items[0]),
+    return copy(r, step, address_of(r->frame, step->bindings.items[0]),
                 address_of(r->frame, step->bindings.items[1]), step->grid);
   case KG_DO_TEST: return run_test(r, step);
   case KG_DO_CASE: return run_case(r, step);

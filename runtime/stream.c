@@ -2,11 +2,13 @@
 #include "base/api.h"
 #include "base/memory.h"
 #include "runtime/device.h"
+#include "runtime/trace/hooks.h"
 
 struct kgen_event {
   kgen_device *device;
   void *handle;
   bool recorded;
+  kg_moment moment;
 };
 
 static bool is_devices_own(const kgen_stream *stream) { return stream == &stream->device->stream; }
@@ -33,6 +35,7 @@ void kg_stream_close(kgen_stream *stream) {
   if (stream->device->driver->is_host)
     return;
   kgen_stream_synchronize(stream);
+  kg_trace_close_stream(stream);
   kg_uploader_close(stream);
   (void)KG_CALL(stream->device, stream_close, stream->handle, stream->wrapped);
 }
@@ -108,11 +111,16 @@ void kgen_stream_release(kgen_stream *stream) {
     kg_stream_drop(stream);
 }
 
-kgen_status kgen_stream_synchronize(kgen_stream *stream) {
-  KG_REQUIRE(stream);
+static kgen_status wait_for_stream(kgen_stream *stream) {
   if (stream->device->driver->is_host)
     return KGEN_OK;
   return KG_CALL(stream->device, stream_synchronize, stream->handle);
+}
+
+kgen_status kgen_stream_synchronize(kgen_stream *stream) {
+  KG_REQUIRE(stream);
+  return KG_TRACED(wait_for_stream(stream), KGEN_TRACE_WAIT, "stream", stream,
+                   .caller = KG_CALLER());
 }
 
 bool kg_stream_is_capturing(kgen_stream *stream) {
@@ -150,6 +158,7 @@ kgen_status kgen_event_record(kgen_event *event, kgen_stream *stream) {
   KG_RETURN_IF_FAILED(kg_stream_resolve(event->device, &stream));
   KG_RETURN_IF_FAILED(KG_CALL(event->device, event_record, event->handle, stream->handle));
   event->recorded = true;
+  event->moment = kg_tracing() ? kg_trace_moment(stream) : (kg_moment){0};
   return KGEN_OK;
 }
 
@@ -162,14 +171,20 @@ kgen_status kgen_stream_wait(kgen_stream *stream, kgen_event *event) {
   if (!stream)
     stream = &event->device->stream;
   /* Drivers cannot wait for each other's events, so between devices the host does. */
-  if (stream->device != event->device || !may_be_pending(event))
+  if (stream->device != event->device)
     return kgen_event_synchronize(event);
-  return KG_CALL(event->device, stream_wait, stream->handle, event->handle);
+  return may_be_pending(event) ? KG_CALL(event->device, stream_wait, stream->handle, event->handle)
+                               : KGEN_OK;
+}
+
+static kgen_status wait_for_event(kgen_event *event) {
+  return may_be_pending(event) ? KG_CALL(event->device, event_synchronize, event->handle) : KGEN_OK;
 }
 
 kgen_status kgen_event_synchronize(kgen_event *event) {
   KG_REQUIRE(event);
-  return may_be_pending(event) ? KG_CALL(event->device, event_synchronize, event->handle) : KGEN_OK;
+  return KG_TRACED(wait_for_event(event), KGEN_TRACE_WAIT, "event", .device = event->device,
+                   .awaited = event->moment, .caller = KG_CALLER());
 }
 
 kgen_status kgen_event_query(kgen_event *event, int *reached) {
@@ -178,6 +193,8 @@ kgen_status kgen_event_query(kgen_event *event, int *reached) {
   bool done = true;
   if (may_be_pending(event))
     KG_RETURN_IF_FAILED(KG_CALL(event->device, event_query, event->handle, &done));
+  if (done && kg_tracing())
+    kg_trace_notice(event->device);
   *reached = done;
   return KGEN_OK;
 }

@@ -2,6 +2,7 @@
 #include "runtime/upload.h"
 
 #include "runtime/device.h"
+#include "runtime/trace/hooks.h"
 
 #include <string.h>
 
@@ -57,7 +58,8 @@ kgen_status kg_upload(kgen_stream *stream, void *to, const void *from, size_t by
 }
 
 kgen_status kg_download(kgen_stream *stream, void *to, const void *from, size_t bytes) {
-  KG_RETURN_IF_FAILED(KG_CALL(stream->device, copy, stream->handle, to, from, bytes));
+  KG_RETURN_IF_FAILED(KG_TRACED(KG_CALL(stream->device, copy, stream->handle, to, from, bytes),
+                                KGEN_TRACE_DOWNLOAD, "read", stream, .bytes = bytes));
   return kgen_stream_synchronize(stream);
 }
 

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "runtime/device.h"
 #include "runtime/shapes.h"
+#include "runtime/trace/hooks.h"
 
 #include <string.h>
 
@@ -101,9 +102,11 @@ static kgen_status copy_view(kgen_stream *stream, const kg_view *view, char *den
 }
 
 kgen_status kg_view_gather(kgen_stream *stream, const kg_view *view, void *dense) {
-  return copy_view(stream, view, dense, true);
+  return KG_TRACED(copy_view(stream, view, dense, true), KGEN_TRACE_COPY, "gather", stream,
+                   .bytes = view->bytes);
 }
 
 kgen_status kg_view_scatter(kgen_stream *stream, const kg_view *view, void *dense) {
-  return copy_view(stream, view, dense, false);
+  return KG_TRACED(copy_view(stream, view, dense, false), KGEN_TRACE_COPY, "scatter", stream,
+                   .bytes = view->bytes);
 }

@@ -15,5 +15,6 @@
 #include "kgen/status.h"
 #include "kgen/stream.h"
 #include "kgen/timing.h"
+#include "kgen/trace.h"
 
 #endif

@@ -2,27 +2,13 @@
 #include "runtime/cache/entry.h"
 #include "runtime/cache/ledger.h"
 #include "runtime/cache/state.h"
+#include "runtime/trace/hooks.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { MEMORY_BYTES = 32 << 20 };
-
-bool kg_lock_lasting(kg_lasting_lock *lock) {
-  unsigned ready = 2 * kg_fork_generation();
-  for (unsigned seen = 0; (seen = atomic_load(&lock->generation)) != ready;) {
-    if (seen == ready + 1 || !atomic_compare_exchange_strong(&lock->generation, &seen, ready + 1)) {
-      kg_thread_yield();
-      continue;
-    }
-    bool was_free = kg_try_lock(&lock->mutex);
-    atomic_store(&lock->generation, ready);
-    return was_free;
-  }
-  kg_lock(&lock->mutex);
-  return true;
-}
 
 void kg_cache_lock(kgen_cache *cache) {
   if (kg_lock_lasting(&cache->lock))
@@ -124,8 +110,13 @@ static void find(void *context) {
 
 bool kg_cache_find(kgen_cache *cache, const kg_key *key, kg_arena *arena, kg_bytes *content) {
   job j = {cache, key, arena};
+  int64_t began = kg_trace_clock();
   if (kg_cache_is_on(cache))
     (void)kg_try(find, &j);
+  if (began && kg_cache_is_on(cache))
+    kg_trace_past(began,
+                  &(kg_activity){j.content.data ? KGEN_TRACE_CACHE_HIT : KGEN_TRACE_CACHE_MISS,
+                                 key->kind, .bytes = j.content.size});
   *content = j.content;
   return j.content.data;
 }

@@ -3,20 +3,11 @@
 #define KG_RUNTIME_CACHE_STATE_H
 
 #include "base/files.h"
-#include "base/os.h"
+#include "base/lasting.h"
 #include "runtime/cache/cache.h"
 #include "runtime/cache/memory.h"
 
 enum { KG_MOST_WARNINGS = 8, KG_WARNING_BYTES = 1024 };
-
-/* A lock that the child of a fork can take even if a thread of its parent held it. */
-typedef struct kg_lasting_lock {
-  atomic_uint generation; /* Of the process that last used it; doubled, and odd during a reset. */
-  kg_mutex mutex;
-} kg_lasting_lock;
-
-/* False if it was taken from such a thread, so that what it guards may be half changed. */
-bool kg_lock_lasting(kg_lasting_lock *lock);
 
 struct kgen_cache {
   /* These never change once it is open. */

@@ -1,0 +1,74 @@
+/* What the files of the trace share: its records, and the list of running traces. */
+#ifndef KG_RUNTIME_TRACE_RECORD_H
+#define KG_RUNTIME_TRACE_RECORD_H
+
+#include "base/map.h"
+#include "runtime/trace/hooks.h"
+
+enum { KG_LABEL_BYTES = 256 };
+
+typedef enum kg_content {
+  KG_CONTENT_UNKNOWN,
+  KG_CONTENT_HASHED,
+  KG_CONTENT_PATTERN, /* One that kgen_buffer_fill takes, repeated. It is hashed too. */
+  KG_CONTENT_RELAYED  /* Of an upload: whatever a pending download will put at `host`. */
+} kg_content;
+
+/* An event, and what only the advice needs. */
+typedef struct kg_record {
+  kgen_trace_event event;
+  uint64_t serial; /* Counts the events of the process from 1, and so finds one in every trace. */
+  const void *caller, *host;
+  bool pinned;
+  bool waits; /* A RUN whose control flow needs the host. */
+  kg_content content;
+  uint64_t hash;
+  int64_t work; /* Of a LAUNCH, as its step has it. */
+  kg_moment awaited;
+} kg_record;
+
+typedef enum kg_trace_state { KG_RECORDING, KG_DRAINING, KG_STOPPED } kg_trace_state;
+
+struct kgen_trace {
+  kgen_trace *next; /* Until it is stopped, the lock guards everything. */
+  kg_trace_state state;
+  kgen_trace_options options;
+  int thread;
+  int64_t start_ns;
+  kg_record *records;
+  size_t count, capacity;
+  uint64_t dropped;
+  kg_arena arena;
+  kg_map texts;
+};
+
+/* One lock guards the running traces and the streams' timelines. No other of the runtime's is
+ * taken under it. Unlocking sets kg_trace_is_off. */
+void kg_trace_lock(void);
+void kg_trace_unlock(void);
+
+/* The caller holds the lock over all of these. */
+
+kgen_trace *kg_running_traces(void);
+uint64_t kg_next_serial(void);
+int kg_thread_number(void);
+
+/* Gives a copy to each trace that takes it, as a step of the event `run` unless that is 0. Times
+ * are the clock's. Returns its serial, or 0 if none took it. */
+uint64_t kg_record_add(const kg_record *record, uint64_t run);
+kg_record *kg_record_find(kgen_trace *trace, uint64_t serial);
+
+/* Heads a statement that runs for each `trace` that has the event, with its `record`. */
+#define KG_EACH_COPY(serial)                                                                       \
+  for (kgen_trace *trace = kg_running_traces(); trace; trace = trace->next)                        \
+    for (kg_record *record = kg_record_find(trace, serial); record; record = NULL)
+
+void kg_record_set_device_time(uint64_t serial, int64_t start_ns, int64_t ns);
+
+/* Whether a trace that has the event wants to know its data. */
+bool kg_record_wants_content(uint64_t serial);
+/* This one needs no lock. */
+kg_content kg_examine(const void *bytes, size_t size, uint64_t *hash);
+void kg_record_set_content(uint64_t serial, kg_content content, uint64_t hash);
+
+#endif
