@@ -6,6 +6,7 @@
 #include "codegen/simplify/simplify.h"
 #include "codegen/tune/record.h"
 #include "runtime/cache/cache.h"
+#include "runtime/trace/hooks.h"
 
 typedef struct call {
   kg_compilation compilation;
@@ -19,8 +20,10 @@ static const kg_function *simplify(kg_compilation *c, const kgen_graph *graph) {
 
 const kg_function *kg_simplified(kg_compilation *c) {
   if (!c->simplified) {
+    int64_t began = kg_trace_clock();
     c->simplified = simplify(c, c->graph);
     c->model = c->options.schedule_like ? simplify(c, c->options.schedule_like) : NULL;
+    kg_trace_stage(began, "simplify");
   }
   return c->simplified;
 }

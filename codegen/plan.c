@@ -1,5 +1,6 @@
 /* Gives each region's values their buffers, and writes its tasks, loops and branches as steps. */
 #include "codegen/steps.h"
+#include "runtime/trace/hooks.h"
 
 static kg_expr bytes_of(const kg_plan *plan, kg_type type) {
   return kg_scale(plan->sizes, kg_element_count(plan->sizes, type), kg_dtype_bytes(type.dtype));
@@ -220,8 +221,11 @@ kg_plan kg_make_plan(kg_arena *arena, kg_arena *scratch, const struct kgen_graph
                   .sizes = kg_exprs_create(arena, simplified->exprs)};
   kg_fusion fusion = {*options,         progress,         scratch,
                       {.arena = arena}, {.arena = arena}, {.arena = arena}};
+  int64_t began = kg_trace_clock();
   const kg_region *entry = kg_arrange_region(&(kg_region_context){plan.sizes, &fusion}, simplified,
                                              options->model, KG_REGION_ENTRY);
+  kg_trace_stage(began, "fuse");
+  began = kg_trace_clock();
   kg_buffer **arguments = port_buffers(&plan, simplified, KG_PLACE_ARGUMENT);
   kg_buffer **results = port_buffers(&plan, simplified, KG_PLACE_RESULT);
   for (int i = 0; i < simplified->results.count; i++) {
@@ -234,5 +238,6 @@ kg_plan kg_make_plan(kg_arena *arena, kg_arena *scratch, const struct kgen_graph
   add_region(&(kg_planner){&plan, scratch, options, {.arena = arena}, {.arena = arena}}, entry,
              arguments, results);
   kg_plan_memory(&plan);
+  kg_trace_stage(began, "lower");
   return plan;
 }

@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/process.h"
 #include "codegen/llvm/job.h"
+#include "runtime/trace/hooks.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -150,12 +151,15 @@ kg_llvm_modules kg_llvm_build_modules(kg_arena *arena, const kg_target *target,
                                       const kg_tir_kernel *const *kernels, int count,
                                       kg_progress *progress) {
   team t = {arena, progress, "kernels compiled"};
+  int64_t began = kg_trace_clock();
   cut_shares(&t, (kg_request){*target, KG_TASK_BUILD, KG_LLVM_BINARY, count, .kernels = kernels},
              shares_join(target) ? SHARE_SIZE : MODULE_SIZE);
   bool links = kg_is_cpu(target) && t.shares.count > 1;
   for (int i = 0; i < t.shares.count && links; i++)
     t.shares.items[i].request.task = KG_TASK_COMPILE;
-  return links ? link_objects(arena, target, run_team(&t)) : run_team(&t);
+  kg_llvm_modules built = links ? link_objects(arena, target, run_team(&t)) : run_team(&t);
+  kg_trace_stage(began, "llvm");
+  return built;
 }
 
 void kg_llvm_build(const kg_target *target, const kg_tir_kernel *const *kernels, int count,
@@ -205,5 +209,8 @@ kg_llvm_modules kg_llvm_assemble_modules(kg_arena *arena, const kg_target *targe
     request.inputs = &ptx.items[i].code;
     KG_PUSH(arena, t.shares, (share){request, ptx.items[i].kernel_count});
   }
-  return run_team(&t);
+  int64_t began = kg_trace_clock();
+  kg_llvm_modules assembled = run_team(&t);
+  kg_trace_stage(began, "ptxas");
+  return assembled;
 }
