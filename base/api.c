@@ -19,3 +19,14 @@ kgen_status kg_read_options(const void *given, void *options, size_t size) {
   memcpy(options, given, given_size < size ? given_size : size);
   return KGEN_OK;
 }
+
+kgen_status kg_write_answer(void *given, const void *answer, size_t size) {
+  size_t room = *(const size_t *)given;
+  if (room < sizeof room || room > LARGEST_OPTIONS)
+    return kg_fail(KGEN_ERROR_INVALID, "the answer's struct_size is %zu; set it to its sizeof",
+                   room);
+  size = room < size ? room : size;
+  memcpy(given, answer, size);
+  *(size_t *)given = size;
+  return KGEN_OK;
+}

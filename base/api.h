@@ -23,4 +23,8 @@
  * Fields that it lacks, or all when it is null, are zero; one that we lack must be zero. */
 kgen_status kg_read_options(const void *given, void *options, size_t size);
 
+/* Fills a struct that starts with its `struct_size`, as far as both versions of it go. That size is
+ * then the bytes that were filled. */
+kgen_status kg_write_answer(void *given, const void *answer, size_t size);
+
 #endif

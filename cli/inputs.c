@@ -45,11 +45,11 @@ static outcome bind_dimensions(session *s) {
 
 static int64_t nearest_value(const kgen_signature_dim *dim, int64_t value) {
   int64_t multiple = dim->multiple > 1 ? dim->multiple : 1;
-  value = value < dim->low ? dim->low : value;
-  value = value > dim->high ? dim->high : value;
+  value = value < dim->min ? dim->min : value;
+  value = value > dim->max ? dim->max : value;
   int64_t below = value - value % multiple;
-  bool too_small = below < dim->low || below == 0;
-  return below != value && too_small && below <= dim->high - multiple ? below + multiple : below;
+  bool too_small = below < dim->min || below == 0;
+  return below != value && too_small && below <= dim->max - multiple ? below + multiple : below;
 }
 
 /* Integers beside floats usually index them, so they stay below the shortest axis that they could

@@ -25,7 +25,7 @@ static const command commands[] = {
     {"compile", "FILE --target T[,T...] [--emit KIND] -o OUT",
      "Compile to a bundle, to a target's code or to the text of a stage.",
      "kgen compile softmax.kir --target sm_90 --emit ptx -o softmax.ptx", ONE_FILE,
-     COMPILING | TAKES(FLAG_EMIT) | TAKES(FLAG_OUTPUT), command_compile},
+     COMPILING | TAKES(FLAG_EMIT) | TAKES(FLAG_NAME) | TAKES(FLAG_OUTPUT), command_compile},
     {"explain", "FILE [--target T] [--json | --dot]",
      "Show the kernels that a program becomes, with their schedules and costs.",
      "kgen explain softmax.kir --target sm_90", ONE_FILE,

@@ -21,8 +21,11 @@ static const struct {
     [FLAG_TARGET] = {"--target", "-t", TEXT, "T",
                      "such as host, x86-64-v3, sm_90 or spirv (the device's, else host)"},
     [FLAG_EMIT] = {"--emit", NULL, TEXT, "KIND",
-                   "bundle, ptx, cubin, hsaco, spirv, asm, llvm, or a stage: kir, simplified, "
+                   "bundle, c, h, manifest, ptx, cubin, hsaco, spirv, asm, llvm, or a stage: kir, "
+                   "simplified, "
                    "indexed, scheduled, tir (bundle)"},
+    [FLAG_NAME] = {"--name", NULL, TEXT, "NAME",
+                   "for --emit c, which then declares NAME_run (the program's name)"},
     [FLAG_INPUTS] = {"--inputs", "-i", TEXT_LIST, "FILE...",
                      ".npy files in argument order, or one .safetensors file (random values)"},
     [FLAG_OUTPUT] = {"--output", "-o", TEXT, "FILE", "where to write; - is standard output"},

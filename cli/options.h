@@ -11,6 +11,7 @@ typedef enum flag {
   FLAG_DEVICE,
   FLAG_TARGET,
   FLAG_EMIT,
+  FLAG_NAME,
   FLAG_INPUTS,
   FLAG_OUTPUT,
   FLAG_DIM,

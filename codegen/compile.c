@@ -2,6 +2,7 @@
 #include "base/api.h"
 #include "base/memory.h"
 #include "codegen/cached.h"
+#include "codegen/deploy/deploy.h"
 #include "codegen/llvm/client.h"
 #include "codegen/llvm/job.h"
 #include "codegen/package.h"
@@ -107,6 +108,19 @@ static void emit_cubin(const kg_plan *plan, kg_text *out) {
   kg_llvm_assemble(plan->target, &ptx, out);
 }
 
+static void emit_manifest(const kg_plan *plan, kg_text *out) {
+  kg_package *package = kg_package_begin(out->arena, plan->graph);
+  kg_llvm_module uncompiled = {.kernel_count = plan->kernels.count};
+  kg_package_add(package, plan, (kg_llvm_modules){&uncompiled, 1, 1});
+  kg_write_manifest(out, &package->bundle, plan->target->isa == KG_ISA_PTX);
+}
+
+static void emit_c_header(kg_compilation *c, kg_text *out) {
+  kg_write_c_header(out, c->graph, c->options.name);
+}
+
+static void emit_c_source(kg_compilation *c, kg_text *out);
+
 /* What a kind of output takes to make. Whatever needs the worker is cached. */
 typedef enum needs { NEEDS_NOTHING, NEEDS_WORKER, NEEDS_PTXAS_TOO } needs;
 
@@ -120,6 +134,9 @@ static const struct kind {
   const char *example; /* if there is an example of one. */
 } kinds[] = {
     {"bundle", NEEDS_PTXAS_TOO, emit_bundle},
+    {"c", NEEDS_NOTHING, emit_c_source},
+    {"h", NEEDS_NOTHING, emit_c_header},
+    {"manifest", NEEDS_NOTHING, NULL, emit_manifest},
     {"kir", NEEDS_NOTHING, emit_source},
     {"simplified", NEEDS_NOTHING, emit_simplified},
     {"indexed", NEEDS_NOTHING, NULL, emit_indexed},
@@ -181,14 +198,24 @@ static bool make_through_cache(kg_compilation *c, const struct kind *kind, kg_te
   return false;
 }
 
-static void make_blob(kg_compilation *c) {
-  const struct kind *kind = find_kind(c);
-  kg_text out = {.arena = &c->arena};
-  bool was_cached = false;
+/* Returns whether it came from the cache. */
+static bool obtain(kg_compilation *c, const struct kind *kind, kg_text *out) {
   if (kind->needs != NEEDS_NOTHING && kg_cache_is_on(c->options.cache))
-    was_cached = make_through_cache(c, kind, &out);
-  else
-    make(c, kind, &out);
+    return make_through_cache(c, kind, out);
+  make(c, kind, out);
+  return false;
+}
+
+/* The C holds names, so only its bundle is cached. */
+static void emit_c_source(kg_compilation *c, kg_text *out) {
+  kg_text bundle = {.arena = &c->arena};
+  obtain(c, &kinds[0], &bundle);
+  kg_write_c_source(out, c->graph, c->options.name, (kg_bytes){bundle.data, bundle.size});
+}
+
+static void make_blob(kg_compilation *c) {
+  kg_text out = {.arena = &c->arena};
+  bool was_cached = obtain(c, find_kind(c), &out);
   kgen_blob *blob = kg_calloc(1, sizeof *blob + out.size + 1);
   if (!blob)
     kg_reraise(KGEN_ERROR_OUT_OF_MEMORY);

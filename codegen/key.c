@@ -346,7 +346,8 @@ kg_key kg_tuning_key(kg_compilation *c, const kg_target *target) {
 kg_key kg_key_of(kg_compilation *c, const char *kind, bool holds_cubins) {
   const kgen_compile_options *o = &c->options;
   ALL_FIELDS(kgen_compile_options, o->struct_size, o->targets, o->emit, o->strict, o->schedule_seed,
-             o->schedule_like, o->cache, o->progress, o->progress_context, o->tf32, o->untuned);
+             o->schedule_like, o->cache, o->progress, o->progress_context, o->tf32, o->untuned,
+             o->name);
   walk w = {0};
   kg_text names = {.arena = &c->scratch};
   bool has_ptx = false;

@@ -91,16 +91,13 @@ kgen_dtype kg_given_dtype(const kg_inference *in) {
 }
 
 void kg_check_dtype(const kg_inference *in, kg_op op, kgen_dtype dtype) {
-  const char *wanted = NULL;
-  switch (kg_ops[op].types) {
-  case KG_TYPES_ANY: break;
-  case KG_TYPES_NUMBER: wanted = dtype != KGEN_I1 ? NULL : "numbers"; break;
-  case KG_TYPES_FLOAT: wanted = kg_is_float(dtype) ? NULL : "floats"; break;
-  case KG_TYPES_INTEGER: wanted = kg_is_integer(dtype) ? NULL : "integers"; break;
-  case KG_TYPES_BITS: wanted = !kg_is_float(dtype) ? NULL : "integers or i1"; break;
-  }
-  if (wanted)
-    REFUSE(in, "%s takes %s, not %s", kg_ops[op].name, wanted, kgen_dtype_name(dtype));
+  static const char *const wanted[] = {[KG_TYPES_NUMBER] = "numbers",
+                                       [KG_TYPES_FLOAT] = "floats",
+                                       [KG_TYPES_INTEGER] = "integers",
+                                       [KG_TYPES_BITS] = "integers or i1"};
+  if (!kg_op_takes(op, dtype))
+    REFUSE(in, "%s takes %s, not %s", kg_ops[op].name, wanted[kg_ops[op].types],
+           kgen_dtype_name(dtype));
 }
 
 static kg_type infer_source(kg_inference *in) {

@@ -2,6 +2,8 @@
 #ifndef KG_IR_OP_H
 #define KG_IR_OP_H
 
+#include "kgen/dtype.h"
+
 #include <stdbool.h>
 
 typedef enum kg_op {
@@ -47,5 +49,7 @@ extern const kg_op_info kg_ops[KG_OP_COUNT];
 
 /* All operands of an elementwise op have the result's shape: broadcasts are explicit. */
 bool kg_is_elementwise(kg_op op);
+
+bool kg_op_takes(kg_op op, kgen_dtype dtype);
 
 #endif

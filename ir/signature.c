@@ -107,18 +107,18 @@ void kg_graph_finish(kgen_graph *graph) {
   check_aliases(entry);
 }
 
-const char *kgen_graph_name(const kgen_graph *graph) { return graph->name; }
+const char *kgen_graph_name(const kgen_graph *graph) { return graph ? graph->name : NULL; }
 
 size_t kgen_graph_dimension_count(const kgen_graph *graph) {
-  return (size_t)graph->dimensions.count;
+  return graph ? (size_t)graph->dimensions.count : 0;
 }
 
 size_t kgen_graph_argument_count(const kgen_graph *graph) {
-  return (size_t)graph->main->parameters.count;
+  return graph ? (size_t)graph->main->parameters.count : 0;
 }
 
 size_t kgen_graph_result_count(const kgen_graph *graph) {
-  return (size_t)graph->main->results.count;
+  return graph ? (size_t)graph->main->results.count : 0;
 }
 
 const kgen_dimension_info *kgen_graph_dimension(const kgen_graph *graph, size_t index) {

@@ -41,6 +41,8 @@ const char *kg_elementwise_name(int op) {
 
 int kg_elementwise_arity(kgen_op op) { return 1 + (op >= KGEN_OP_ADD) + (op >= KGEN_OP_SELECT); }
 
+kg_op kg_elementwise_op(kgen_op op) { return elementwise[op].op; }
+
 kg_term kg_size_term(kg_expr size) {
   if (kg_is_const(size))
     return kg_number_term(kg_integer_number(size->value));

@@ -38,6 +38,8 @@ kg_value kg_term_value(const kg_cursor *cursor, kg_term term);
 /* The elementwise op's .kir name; null if there is no such op. */
 const char *kg_elementwise_name(int op);
 int kg_elementwise_arity(kgen_op op);
+/* The op that it is, or whose operand types its expansion has. */
+kg_op kg_elementwise_op(kgen_op op);
 enum { KG_ELEMENTWISE_END = KGEN_OP_CLAMP + 1 };
 
 kg_value kg_apply(const kg_cursor *cursor, kgen_op op, const kg_term *terms, int count);

@@ -223,10 +223,6 @@ void kg_blocks_return(kgen_device *device, kgen_stream *stream, kg_block *blocks
 kgen_status kgen_device_memory_stats(kgen_device *device, kgen_memory_stats *stats) {
   KG_REQUIRE(device);
   KG_REQUIRE(stats);
-  if (stats->struct_size < sizeof stats->struct_size)
-    return kg_fail(KGEN_ERROR_INVALID, "set the statistics' struct_size first");
   kgen_memory_stats now = current_stats(&device->allocator);
-  now.struct_size = stats->struct_size < sizeof now ? stats->struct_size : sizeof now;
-  memcpy(stats, &now, now.struct_size);
-  return KGEN_OK;
+  return kg_write_answer(stats, &now, sizeof now);
 }

@@ -74,6 +74,11 @@ typedef struct kg_bundle_kernel {
   int module; /* Which of its variant's holds it. */
 } kg_bundle_kernel;
 
+/* What a CUDA launch asks for. */
+static inline int kg_dynamic_shared_bytes(int64_t shared_bytes) {
+  return shared_bytes > 48 << 10 ? (int)shared_bytes : 0;
+}
+
 typedef enum kg_action {
   KG_DO_KERNEL, /* It gets its bindings, all the dimensions, and any extra size. */
   KG_DO_COPY,   /* `grid` bytes to its first binding from its second, unless they are one. */

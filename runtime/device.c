@@ -28,6 +28,13 @@ kgen_status kg_device_leave(kgen_device *device, kgen_status status) {
   return status;
 }
 
+/* The other drivers ignore the options, so that one set of them serves whichever device is found.
+ */
+static kgen_status choose_threads(kgen_device *device, const kgen_device_options *options) {
+  return device->driver->choose_threads ? device->driver->choose_threads(device->context, options)
+                                        : KGEN_OK;
+}
+
 static kgen_status start(kgen_device *device, const char *name, const kgen_device_options *given) {
   kgen_device_options options;
   KG_RETURN_IF_FAILED(kg_read_options(given, &options, sizeof options));
@@ -39,7 +46,9 @@ static kgen_status start(kgen_device *device, const char *name, const kgen_devic
   device->stream.device = device;
   KG_RETURN_IF_FAILED(
       device->driver->open(device->hardware, &device->native_context, &device->context));
-  kgen_status status = kg_stream_open(&device->stream);
+  kgen_status status = choose_threads(device, &options);
+  if (status == KGEN_OK)
+    status = kg_stream_open(&device->stream);
   if (status != KGEN_OK)
     device->driver->close(device->context);
   return status;
@@ -74,6 +83,7 @@ void kgen_device_release(kgen_device *device) {
   *link = device->next;
   kg_unlock(&open_lock);
 
+  kg_embedded_unload(device);
   kg_allocator_empty(device);
   kg_stream_close(&device->stream);
   if (!belongs_to_parent(device))
@@ -117,6 +127,10 @@ kgen_status kgen_empty_cache(kgen_device *device) {
 
 const kgen_device_info *kgen_device_get_info(const kgen_device *device) {
   return device ? &device->hardware->info : NULL;
+}
+
+int kgen_device_supports(const kgen_device *device, kgen_dtype dtype) {
+  return device && kgen_dtype_name(dtype) && !(dtype == KGEN_F64 && device->hardware->lacks_f64);
 }
 
 const char *kgen_device_target(const kgen_device *device) {

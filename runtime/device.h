@@ -6,6 +6,7 @@
 #include "kgen/stream.h"
 #include "runtime/allocator.h"
 #include "runtime/driver.h"
+#include "runtime/embedded.h"
 #include "runtime/upload.h"
 
 struct kgen_stream {
@@ -29,6 +30,7 @@ struct kgen_device {
   atomic_int references;
   kgen_device *next;
   kg_allocator allocator;
+  kg_embedded embedded;
   /* Held over whatever waits for the streams or changes their list, and over the driver's
    * allocations. Taken before the allocator's lock. */
   kg_mutex slow_lock;

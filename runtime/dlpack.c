@@ -3,9 +3,31 @@
 
 #include "base/api.h"
 #include "base/dtype.h"
+#include "base/memory.h"
 #include "runtime/device.h"
+#include "runtime/shapes.h"
 
-enum { DLPACK_BOOL = 6 };
+enum { DLPACK_BOOL = 6, DLPACK_MAJOR = 1, DLPACK_READ_ONLY = 1 << 0 };
+
+#ifndef DLPACK_MAJOR_VERSION
+struct DLManagedTensorVersioned {
+  struct {
+    uint32_t major, minor;
+  } version;
+  void *manager_ctx;
+  void (*deleter)(struct DLManagedTensorVersioned *self);
+  uint64_t flags;
+  DLTensor dl_tensor;
+};
+#endif
+
+/* One allocation, which is the `manager_ctx` of whichever form was asked for. */
+typedef struct exported {
+  DLManagedTensor plain;
+  struct DLManagedTensorVersioned versioned;
+  kgen_buffer *owner;
+  int64_t shape[KGEN_MAX_RANK], strides[KGEN_MAX_RANK];
+} exported;
 
 static DLDataType to_dlpack_type(kgen_dtype dtype) {
   DLDataType type = {kDLUInt, (uint8_t)(8 * kgen_dtype_size(dtype)), 1};
@@ -67,6 +89,18 @@ kgen_status kgen_tensor_from_dlpack(const kgen_device *device, const DLTensor *f
   return from_dlpack_type(from->dtype, &to->dtype);
 }
 
+kgen_status kgen_tensor_from_dlpack_versioned(const kgen_device *device,
+                                              const struct DLManagedTensorVersioned *from,
+                                              int is_result, kgen_tensor *to) {
+  KG_REQUIRE(from);
+  if (from->version.major != DLPACK_MAJOR)
+    return kg_fail(KGEN_ERROR_UNSUPPORTED, "the tensor is of DLPack %u, and kgen reads DLPack %d",
+                   (unsigned)from->version.major, DLPACK_MAJOR);
+  if (is_result && from->flags & DLPACK_READ_ONLY)
+    return kg_fail(KGEN_ERROR_INVALID, "the tensor is read-only, so it cannot be a result");
+  return kgen_tensor_from_dlpack(device, &from->dl_tensor, to);
+}
+
 kgen_status kgen_tensor_to_dlpack(const kgen_device *device, const kgen_tensor *from,
                                   DLTensor *to) {
   KG_REQUIRE(device);
@@ -83,5 +117,55 @@ kgen_status kgen_tensor_to_dlpack(const kgen_device *device, const kgen_tensor *
       .shape = (int64_t *)from->shape,
       .strides = (int64_t *)from->strides,
   };
+  return KGEN_OK;
+}
+
+static void delete_exported(exported *e) {
+  kgen_buffer_release(e->owner);
+  kg_free(e);
+}
+
+static void delete_plain(DLManagedTensor *self) { delete_exported(self->manager_ctx); }
+
+static void delete_versioned(struct DLManagedTensorVersioned *self) {
+  delete_exported(self->manager_ctx);
+}
+
+static kgen_status export_tensor(const kgen_device *device, const kgen_tensor *from,
+                                 kgen_buffer *owner, exported **made) {
+  DLTensor view = {0};
+  KG_RETURN_IF_FAILED(kgen_tensor_to_dlpack(device, from, &view));
+  exported *e = *made = kg_malloc(sizeof *e);
+  if (!e)
+    return KGEN_ERROR_OUT_OF_MEMORY;
+  view.shape = e->shape;
+  view.strides = e->strides;
+  *e =
+      (exported){{view, e, delete_plain}, {{DLPACK_MAJOR, 0}, e, delete_versioned, 0, view}, owner};
+  int64_t dense = 1;
+  for (int axis = from->rank - 1; axis >= 0; axis--) {
+    e->shape[axis] = from->shape[axis];
+    e->strides[axis] = from->strides ? from->strides[axis] : dense;
+    dense = kg_size_multiply(dense, from->shape[axis] > 0 ? from->shape[axis] : 1);
+  }
+  return KGEN_OK;
+}
+
+kgen_status kgen_tensor_export_dlpack(const kgen_device *device, const kgen_tensor *from,
+                                      kgen_buffer *owner, DLManagedTensor **to) {
+  KG_REQUIRE_OUTPUT(to);
+  exported *made = NULL;
+  KG_RETURN_IF_FAILED(export_tensor(device, from, owner, &made));
+  *to = &made->plain;
+  return KGEN_OK;
+}
+
+kgen_status kgen_tensor_export_dlpack_versioned(const kgen_device *device, const kgen_tensor *from,
+                                                kgen_buffer *owner,
+                                                struct DLManagedTensorVersioned **to) {
+  KG_REQUIRE_OUTPUT(to);
+  exported *made = NULL;
+  KG_RETURN_IF_FAILED(export_tensor(device, from, owner, &made));
+  *to = &made->versioned;
   return KGEN_OK;
 }

@@ -18,6 +18,7 @@ enum { KG_MAX_ACCEPTED = 8, KG_NAME_BYTES = 256 };
 typedef struct kg_hardware {
   kgen_device_info info; /* The driver sets the numbers; the texts point at those below. */
   int index;
+  bool lacks_f64;
   /* These are for the driver's own use. */
   void *handle;
   int architecture, driver_version;
@@ -83,6 +84,8 @@ typedef struct kg_driver {
   /* Optional, around each call below: makes the context current, then restores the caller's. */
   kgen_status (*enter)(void *context);
   void (*leave)(void *context);
+  /* Optional, once after `open`: takes the options about the host's threads. */
+  kgen_status (*choose_threads)(void *context, const kgen_device_options *options);
   /* Optional: how many threads need scratch memory. */
   int (*scratch_threads)(void *context);
 

@@ -93,6 +93,12 @@ static kgen_status update_sizes(kg_frame *frame) {
   return KGEN_OK;
 }
 
+kgen_status kg_frame_set_dims(kg_frame *frame, const int64_t *dims) {
+  for (int i = 0; i < frame->program->bundle->dims.count; i++)
+    frame->dims[i] = dims[i];
+  return update_sizes(frame);
+}
+
 static kgen_status bind_sizes(kg_frame *frame, const kg_operands *operands, const int64_t *given) {
   const kg_bundle *bundle = frame->program->bundle;
   for (int i = 0; i < bundle->dims.count; i++)

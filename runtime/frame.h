@@ -45,6 +45,9 @@ kgen_status kg_frame_acquire(kgen_program *program, kg_frame **frame);
 void kg_frame_retire(kg_frame *frame);
 void kg_frames_free(kg_frame *frames);
 
+/* Checks a value for every dimension, and gives the frame's sizes theirs. */
+kgen_status kg_frame_set_dims(kg_frame *frame, const int64_t *dims);
+
 /* Checks a launch's tensors and options, and decides which views need a dense twin. */
 kgen_status kg_frame_bind(kg_frame *frame, const kgen_tensor *arguments, size_t argument_count,
                           const kgen_tensor *results, size_t result_count,

@@ -268,12 +268,8 @@ kgen_status kgen_program_infer_dims(const kgen_program *program, const kgen_tens
 
 static void set_shapes(kgen_tensor *tensors, const kg_bundle_tensor *declared, int count,
                        const int64_t *sizes) {
-  for (int i = 0; tensors && i < count; i++) {
-    tensors[i].dtype = declared[i].dtype;
-    tensors[i].rank = declared[i].rank;
-    for (int axis = 0; axis < declared[i].rank; axis++)
-      tensors[i].shape[axis] = sizes[declared[i].dims[axis]];
-  }
+  for (int i = 0; tensors && i < count; i++)
+    kg_set_shape(&tensors[i], &declared[i], sizes);
 }
 
 kgen_status kgen_program_shapes(const kgen_program *program, const int64_t *dims,

@@ -91,6 +91,13 @@ int64_t kg_tensor_bytes(const kg_bundle_tensor *tensor, const int64_t *sizes) {
   return bytes;
 }
 
+void kg_set_shape(kgen_tensor *tensor, const kg_bundle_tensor *declared, const int64_t *sizes) {
+  tensor->dtype = declared->dtype;
+  tensor->rank = declared->rank;
+  for (int axis = 0; axis < declared->rank; axis++)
+    tensor->shape[axis] = sizes[declared->dims[axis]];
+}
+
 static kgen_status check_dim(const kg_bundle_dim *dim, int64_t value) {
   if (value == KGEN_UNKNOWN)
     return kg_fail(KGEN_ERROR_INVALID, "dimension '%s' has no value", dim->name);

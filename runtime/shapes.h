@@ -47,6 +47,9 @@ int64_t kg_step_figure(const kg_launch *step, kg_figure figure, const int64_t *s
 
 int64_t kg_tensor_bytes(const kg_bundle_tensor *tensor, const int64_t *sizes);
 
+/* Sets the type, rank and shape. */
+void kg_set_shape(kgen_tensor *tensor, const kg_bundle_tensor *declared, const int64_t *sizes);
+
 /* Checks types and ranks, and fills in the unknown dimensions. Where that takes solving, `sizes` is
  * the room for it and `*sizes_valid` is cleared. */
 kgen_status kg_dims_infer(const kg_bundle *bundle, const kg_operands *operands, int64_t *dims,

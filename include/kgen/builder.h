@@ -55,6 +55,10 @@ KGEN_API kgen_status kgen_builder_finish(kgen_builder *builder, kgen_graph **gra
 /* Sets the place, in the caller's own source, that later ops and their errors carry. */
 KGEN_API void kgen_builder_locate(kgen_builder *builder, uint32_t line, uint32_t column);
 
+/* Makes `message` the builder's error, at the current place, unless it has one. A front end's own
+ * errors, and a callback's, then come out of the same check. */
+KGEN_API void kgen_builder_fail(kgen_builder *builder, const char *message);
+
 /* The values never change. */
 typedef enum kgen_op {
   /* One operand. */

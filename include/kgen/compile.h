@@ -31,10 +31,12 @@ typedef void kgen_progress_callback(void *context, const char *stage, size_t don
 typedef struct kgen_compile_options {
   size_t struct_size;
   /* Target names, separated by commas, or a list such as PyTorch's "8.0;9.0+PTX". The default is
-   * "host". Only a bundle holds several. */
+   * "host". Only a bundle, and the C that embeds one, holds several. */
   const char *targets;
   /* What to make: "bundle", the default; one module as "ptx", "cubin", "hsaco", "spirv", "asm" or
-   * "llvm"; or the text of a stage: "kir", "simplified", "indexed", "scheduled" or "tir". */
+   * "llvm"; the text of a stage: "kir", "simplified", "indexed", "scheduled" or "tir"; C that
+   * embeds the bundle, as "c" and its header "h"; or the JSON "manifest" of one module's launches.
+   */
   const char *emit;
   /* Nonzero rounds after every op, and neither contracts nor rescales. */
   int strict;
@@ -53,6 +55,8 @@ typedef struct kgen_compile_options {
   int tf32;
   /* Nonzero ignores what kgen_tune stored, as KGEN_TUNING=off does. */
   int untuned;
+  /* What the identifiers of "c" and "h" start with. The default is the graph's name. */
+  const char *name;
 } kgen_compile_options;
 
 /* On success the caller owns `*output`; on failure it is null. */

@@ -6,9 +6,7 @@
 #ifndef KGEN_DEVICE_H
 #define KGEN_DEVICE_H
 
-#include "kgen/status.h"
-
-#include <stddef.h>
+#include "kgen/dtype.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -36,6 +34,14 @@ KGEN_API const kgen_device_info *kgen_device_at(size_t index);
 
 typedef struct kgen_device kgen_device;
 
+/* The caller's thread pool. It calls `task(work, i)` once for each i from 0 to `count` - 1, on any
+ * threads and in any order, and returns when all have. Tasks never wait for each other, and one
+ * that ends early takes over the others' work, so running them in turn is right too. It is called
+ * on the launching thread, by as many threads at once as launch, and only for work that is worth
+ * sharing. */
+typedef void kgen_task(void *work, int index);
+typedef void kgen_parallel_for(void *context, int count, kgen_task *task, void *work);
+
 /* Zero it, set `struct_size`, then set what you need. Null options mean the defaults. */
 typedef struct kgen_device_options {
   size_t struct_size;
@@ -44,6 +50,13 @@ typedef struct kgen_device_options {
   /* The caller's CUcontext, ze_context_handle_t or cl_context, which must outlive the device and
    * all that is made from it. Without one, CUDA uses the primary context, as PyTorch does. */
   void *native_context;
+  /* Only the CPU uses the rest. With `parallel_for`, kgen starts no thread to run kernels. It and
+   * its context must outlive the device and all that is made from it. */
+  kgen_parallel_for *parallel_for;
+  void *parallel_context;
+  /* The most threads, or tasks, that share a kernel, up to 1024. 0 means the device's
+   * `compute_units`, which is also the most that kgen's own pool has. */
+  size_t thread_count;
 } kgen_device_options;
 
 /* `name` is a driver with an optional index, such as "cpu" or "opencl:1"; only that driver is
@@ -55,6 +68,8 @@ KGEN_API kgen_status kgen_device_open(const char *name, const kgen_device_option
 KGEN_API void kgen_device_release(kgen_device *device);
 
 KGEN_API const kgen_device_info *kgen_device_get_info(const kgen_device *device);
+/* Nonzero if it computes in that type. Only f64 is ever missing, on some of Intel's GPUs. */
+KGEN_API int kgen_device_supports(const kgen_device *device, kgen_dtype dtype);
 /* The name to put in kgen_compile_options.targets. It lives until the process ends. */
 KGEN_API const char *kgen_device_target(const kgen_device *device);
 /* The CUcontext, ze_context_handle_t or cl_context in use; null on the other drivers. */

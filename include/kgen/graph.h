@@ -22,7 +22,8 @@ KGEN_API kgen_status kgen_graph_parse(const void *text, size_t size, kgen_graph 
 /* Accepts null. */
 KGEN_API void kgen_graph_release(kgen_graph *graph);
 
-/* What the functions below return is owned by the graph. The structs may gain fields at the end. */
+/* What the functions below return is owned by the graph, and a null graph has nothing.
+ * The structs, apart from kgen_extent, may gain fields at the end. */
 
 KGEN_API const char *kgen_graph_name(const kgen_graph *graph);
 

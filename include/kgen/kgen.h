@@ -14,7 +14,9 @@
 #include "kgen/reference.h"
 #include "kgen/status.h"
 #include "kgen/stream.h"
+#include "kgen/support.h"
 #include "kgen/timing.h"
 #include "kgen/trace.h"
+#include "kgen/version.h"
 
 #endif

@@ -41,13 +41,13 @@ typedef struct kgen_signature_tensor {
   int64_t shape[KGEN_MAX_RANK]; /* KGEN_UNKNOWN where it depends on a dimension. */
 } kgen_signature_tensor;
 
-/* A size chosen at launch: a multiple of `multiple`, from `low` to `high` inclusive. */
+/* A size chosen at launch: a multiple of `multiple`, from `min` to `max` inclusive. */
 typedef struct kgen_signature_dim {
   const char *name;
-  int64_t low, high, multiple;
+  int64_t min, max, multiple;
 } kgen_signature_dim;
 
-/* Owned by the program. Fields may be added at the end. */
+/* Owned by the program. Fields may be added at its end, but never to the two structs above. */
 typedef struct kgen_signature {
   const char *name;
   const char *target;  /* Of the variant that was loaded. */
@@ -109,6 +109,13 @@ KGEN_API kgen_status kgen_launch(kgen_program *program, kgen_stream *stream,
                                  const kgen_tensor *arguments, size_t argument_count,
                                  const kgen_tensor *results, size_t result_count,
                                  const kgen_launch_options *options);
+
+/* What the code from `--emit c` calls. The device loads the bundle at its first use, and keeps it
+ * until the device is released. `tensors` holds the arguments and then the results, with only
+ * `data` and `strides` set; their types and shapes are filled in from `dims`. */
+KGEN_API kgen_status kgen_launch_embedded(kgen_device *device, kgen_stream *stream,
+                                          const void *bundle, size_t size, const int64_t *dims,
+                                          kgen_tensor *tensors);
 
 /* A launch over fixed tensors, to be repeated cheaply: one graph on CUDA and HIP, unless it waits.
  * It has a single workspace, so its replays must not run at the same time. */

@@ -196,6 +196,14 @@ void kgen_builder_locate(kgen_builder *builder, uint32_t line, uint32_t column) 
     builder->cursor.at = (kgen_location){line, column};
 }
 
+static int64_t fail(kgen_builder *builder, const kg_request *request) {
+  KG_REFUSE(&builder->cursor, "%s", request->name ? request->name : "the front end failed");
+}
+
+void kgen_builder_fail(kgen_builder *builder, const char *message) {
+  kg_builder_run(builder, fail, (kg_request){.name = message});
+}
+
 static int64_t dimension(kgen_builder *builder, const kg_request *request) {
   kgen_dimension_info declared = {claim_name(builder, request->name), request->numbers[0],
                                   request->numbers[1], request->numbers[2]};

@@ -1,6 +1,7 @@
 /* Reading the evaluator's results, and judging a device's by them. */
 #include "ir/reference/evaluate.h"
 
+#include "base/api.h"
 #include <stdio.h>
 
 /* A float is unchecked when its range is wider than this share of its own magnitude and the
@@ -109,25 +110,24 @@ static void describe(kgen_agreement *agreement, const kg_ranges *tensor, int64_t
 
 kgen_status kgen_reference_compare(const kgen_reference *reference, size_t result,
                                    const void *elements, size_t bytes, kgen_agreement *agreement) {
-  if (!agreement || agreement->struct_size < sizeof *agreement)
-    return kg_fail(KGEN_ERROR_INVALID, "the agreement's struct_size is not set");
+  KG_REQUIRE(agreement);
   KG_RETURN_IF_FAILED(check_buffer(reference, result, elements, bytes));
   const kg_ranges *tensor = &reference->results[result];
   kgen_dtype dtype = tensor->dtype;
-  *agreement = (kgen_agreement){agreement->struct_size, .elements = kg_count_placed(&tensor->view)};
+  kgen_agreement found = {.elements = kg_count_placed(&tensor->view)};
   bool is_float = kg_is_float(dtype);
   double mean = is_float && bytes > 0 ? kg_mean_magnitude(tensor) : 0;
   kg_walk walk = kg_walk_over(&tensor->view);
-  for (int64_t i = 0; i < agreement->elements; i++) {
+  for (int64_t i = 0; i < found.elements; i++) {
     kg_range expected = next_stored(tensor, &walk);
     /* As a byte, a true that is not 1 shows. */
     kg_range actual = kg_range_of_element(dtype == KGEN_I1 ? KGEN_U8 : dtype, elements, i);
     bool holds =
         is_float ? holds_float(expected, actual.low) : holds_integer(expected, actual.least);
-    if (!holds && agreement->mismatches++ == 0)
-      describe(agreement, tensor, i, expected, actual);
-    agreement->unchecked +=
+    if (!holds && found.mismatches++ == 0)
+      describe(&found, tensor, i, expected, actual);
+    found.unchecked +=
         is_float ? kg_is_wider(dtype, expected, widest_useful_range, mean) : !kg_is_known(expected);
   }
-  return KGEN_OK;
+  return kg_write_answer(agreement, &found, sizeof found);
 }

@@ -99,14 +99,9 @@ static void describe(survey *s) {
 
 kgen_status kgen_cache_get_info(kgen_cache *cache, kgen_cache_info *info) {
   KG_REQUIRE(info);
-  size_t size = info->struct_size;
-  if (size < sizeof size)
-    return kg_fail(KGEN_ERROR_INVALID, "the info's struct_size is %zu; set it to its sizeof", size);
   survey s = {.cache = cache, .body = describe};
   KG_RETURN_IF_FAILED(survey_cache(&s));
-  s.info.struct_size = size;
-  memcpy(info, &s.info, size < sizeof s.info ? size : sizeof s.info);
-  return KGEN_OK;
+  return kg_write_answer(info, &s.info, sizeof s.info);
 }
 
 static void visit_entries(survey *s) {

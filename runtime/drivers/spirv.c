@@ -35,6 +35,7 @@ kgen_status kg_spirv_choose_targets(kg_hardware *hardware, const kg_spirv_device
   if (device->max_threads < BLOCK_THREADS)
     return kg_fail(KGEN_ERROR_UNSUPPORTED, "its work-groups hold %zu items, and kgen needs %d",
                    device->max_threads, BLOCK_THREADS);
+  hardware->lacks_f64 = !(hardware->features & KG_SPIRV_HAS_F64);
   const char *setting = kg_environment("KGEN_SUBGROUP_SIZE");
   for (size_t i = 0; setting && i < KG_COUNT(widths); i++)
     if (strcmp(setting, widths[i].setting) == 0 && has_width(device, widths[i].width))
@@ -59,7 +60,7 @@ kgen_status kg_spirv_check(const kg_hardware *hardware, kg_bytes module) {
   if (count < HEADER_WORDS || module.size % sizeof *words || words[0] != MAGIC)
     return kg_fail(KGEN_ERROR_INVALID, "the bundle's code is not SPIR-V");
   for (size_t i = HEADER_WORDS; i + 1 < count && words[i] == OP_CAPABILITY; i += 2)
-    if (words[i + 1] == FLOAT64 && !(hardware->features & KG_SPIRV_HAS_F64))
+    if (words[i + 1] == FLOAT64 && hardware->lacks_f64)
       return kg_fail(KGEN_ERROR_UNSUPPORTED, "the program computes in f64, which %s (%s) lacks",
                      hardware->name, hardware->description);
   return KGEN_OK;

@@ -57,7 +57,7 @@ static void run(kg_threads *pool, kg_cpu_kernel *kernel, int64_t grid, int64_t w
       .grid = grid, .work = work, .scratch = seen.scratch[0], .scratch_bytes = SCRATCH};
   memcpy((void *)&dispatch.kernel, (const void *)&kernel, sizeof kernel);
   memset(&seen, 0, sizeof seen);
-  kg_threads_run(pool, &dispatch);
+  kg_crew_run(&(kg_crew){pool, kg_threads_count(pool)}, &dispatch);
 }
 
 static int open_pool(void **state) {

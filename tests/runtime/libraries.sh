@@ -10,7 +10,7 @@ declared() { cat "$@" | tr '\n' ' ' | grep -oP 'KGEN_API[^;(#]*\b\Kkgen_\w+(?=\(
 echo "libkgen exports what the headers declare, and nothing else"
 diff <(declared "$headers"/*.h) <(exported "$full")
 echo "libkgen-runtime exports the runtime's part"
-diff <(declared "$headers"/{status,dtype,device,stream,buffer,program,cache,trace,dlpack}.h) <(exported "$runtime")
+diff <(declared "$headers"/{status,version,timing,dtype,device,stream,buffer,program,cache,trace,dlpack}.h) <(exported "$runtime")
 
 [[ -z $sanitized ]] || exit 0
 echo "both need only the C library"

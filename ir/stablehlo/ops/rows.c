@@ -1,5 +1,6 @@
 /* Finding an op's row, and saying what to do about an op that has none. */
 #include "ir/stablehlo/ops/site.h"
+#include "ir/stablehlo/stablehlo.h"
 
 #include <string.h>
 
@@ -15,6 +16,8 @@ static const kg_hlo_row *search(kg_span name) {
         return row;
   return NULL;
 }
+
+bool kg_stablehlo_knows(kg_span name) { return search(name) != NULL; }
 
 const kg_hlo_row *kg_hlo_find_row(const kg_hlo_module *module, kg_span name) {
   kg_map_value *known = kg_map_slot(module->rows, name.data, name.size);

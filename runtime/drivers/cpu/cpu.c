@@ -1,4 +1,4 @@
-/* The CPU driver: kernels are shared libraries, and its context is the thread pool. */
+/* The CPU driver: kernels are shared libraries, and its context is the crew that runs them. */
 #include "base/cpu.h"
 #include "base/memory.h"
 #include "base/os.h"
@@ -46,15 +46,35 @@ static kgen_status describe(kg_hardware *hardware) {
 static kgen_status open_context(const kg_hardware *hardware, void **native, void **context) {
   if (*native)
     return kg_fail(KGEN_ERROR_INVALID, "%s has no native context", hardware->name);
-  kg_threads *threads = NULL;
-  kgen_status status = kg_threads_retain(&threads);
-  *context = threads;
-  return status;
+  kg_crew *crew = kg_calloc(1, sizeof *crew);
+  kgen_status status = crew ? kg_threads_retain(&crew->pool) : KGEN_ERROR_OUT_OF_MEMORY;
+  if (status != KGEN_OK) {
+    kg_free(crew);
+    return status;
+  }
+  crew->count = kg_threads_count(crew->pool);
+  *context = crew;
+  return KGEN_OK;
 }
 
-static void close_context(void *context) { kg_threads_release(context); }
+static void close_context(void *context) {
+  kg_threads_release(((kg_crew *)context)->pool);
+  kg_free(context);
+}
 
-static int scratch_threads(void *context) { return kg_threads_count(context); }
+static kgen_status choose_threads(void *context, const kgen_device_options *options) {
+  kg_crew *crew = context;
+  if (options->thread_count > KG_MAX_THREADS)
+    return kg_fail(KGEN_ERROR_INVALID, "thread_count is %zu, but must be at most %d",
+                   options->thread_count, KG_MAX_THREADS);
+  crew->parallel_for = options->parallel_for;
+  crew->context = options->parallel_context;
+  if (options->thread_count && (crew->parallel_for || (int)options->thread_count < crew->count))
+    crew->count = (int)options->thread_count;
+  return KGEN_OK;
+}
+
+static int scratch_threads(void *context) { return ((const kg_crew *)context)->count; }
 
 static kgen_status allocate(void *context, kg_allocation *memory) {
   (void)context;
@@ -126,7 +146,7 @@ static kgen_status copy(void *context, void *stream, void *to, const void *from,
                           .buffers = (void *[]){to, (void *)from},
                           .dims = &length};
   memcpy((void *)&dispatch.kernel, (const void *)&kernel, sizeof kernel);
-  kg_threads_run(context, &dispatch);
+  kg_crew_run(context, &dispatch);
   return KGEN_OK;
 }
 
@@ -175,7 +195,7 @@ static kgen_status kernel_open(void *context, void *module, const kg_bundle_kern
 
 static kgen_status launch(void *context, void *stream, const kg_dispatch *dispatch) {
   (void)stream;
-  kg_threads_run(context, dispatch);
+  kg_crew_run(context, dispatch);
   return KGEN_OK;
 }
 
@@ -187,6 +207,7 @@ const kg_driver kg_cpu_driver = {
     .describe = describe,
     .open = open_context,
     .close = close_context,
+    .choose_threads = choose_threads,
     .scratch_threads = scratch_threads,
     .allocate = allocate,
     .free = free_memory,

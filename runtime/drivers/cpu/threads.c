@@ -13,7 +13,7 @@
 #include <string.h>
 
 enum {
-  MAX_THREADS = 1024,
+  MOST_BORROWED_SHARES = 64,  /* They lie on the stack. Further tasks double up. */
   WORK_PER_THREAD = 96 << 10, /* Less than this takes no longer than handing it over. */
   WORK_PER_RANGE = 32 << 10,
   SMALLEST_RANGE_SHARE = 128, /* The last ranges are this fraction of a share. */
@@ -33,15 +33,21 @@ typedef struct member {
   kg_thread *thread;
 } member;
 
+/* A job, cut into the shares of the first members. */
+typedef struct sharing {
+  kg_dispatch job;
+  int sharers;
+  int64_t smallest_range;
+  member *members;
+} sharing;
+
 struct kg_threads {
   int references, count;
   kg_mutex lock;       /* One job at a time. */
   unsigned generation; /* Of the process that started the threads. */
   int started;         /* Members that exist; the first is the caller. */
   atomic_uint bell, sleepers;
-  kg_dispatch job;
-  int sharers;
-  int64_t smallest_range;
+  sharing current;
   member members[];
 };
 
@@ -66,15 +72,26 @@ static void run_range(const kg_dispatch *job, int thread, int64_t begin, int64_t
   kernel(job->buffers, job->dims, begin, end, scratch_of(job, thread));
 }
 
-static void work(kg_threads *pool, int self) {
-  clear_first_word(&pool->job, self);
-  for (int i = 0; i < pool->sharers; i++) {
-    member *owner = &pool->members[(self + i) % pool->sharers];
+static void cut(sharing *s, const kg_dispatch *job, member *members, int sharers) {
+  int64_t each = job->grid / sharers, extra = job->grid % sharers;
+  int64_t smallest = larger(each / SMALLEST_RANGE_SHARE, job->grid / (job->work / WORK_PER_RANGE));
+  *s = (sharing){*job, sharers, larger(1, smallest), members};
+  for (int i = 0; i < sharers; i++) {
+    int64_t begin = i * each + smaller(i, extra);
+    atomic_store_explicit(&members[i].next, begin, memory_order_relaxed);
+    members[i].end = begin + each + (i < extra);
+  }
+}
+
+static void work(const sharing *s, int self) {
+  clear_first_word(&s->job, self);
+  for (int i = 0; i < s->sharers; i++) {
+    member *owner = &s->members[(self + i) % s->sharers];
     for (int64_t begin = owner->next; begin < owner->end;) {
       int64_t left = owner->end - begin;
-      int64_t end = begin + smaller(left, larger(left / 2, pool->smallest_range));
+      int64_t end = begin + smaller(left, larger(left / 2, s->smallest_range));
       if (atomic_compare_exchange_weak(&owner->next, &begin, end)) {
-        run_range(&pool->job, self, begin, end);
+        run_range(&s->job, self, begin, end);
         begin = owner->next;
       }
     }
@@ -123,7 +140,7 @@ static void serve(void *context) {
     seen = OFFERED;
     if (!atomic_compare_exchange_strong(&self->state, &seen, RUNNING))
       continue;
-    work(self->pool, (int)(self - self->pool->members));
+    work(&self->pool->current, (int)(self - self->pool->members));
     if (atomic_exchange(&self->state, IDLE) == RUNNING_AWAITED)
       kg_word_wake_one(&self->state);
   }
@@ -164,32 +181,41 @@ static int start_members(kg_threads *pool, int wanted) {
 }
 
 static void share(kg_threads *pool, const kg_dispatch *job, int wanted) {
-  int sharers = pool->sharers = start_members(pool, wanted);
-  int64_t each = job->grid / sharers, extra = job->grid % sharers;
-  pool->job = *job;
-  pool->smallest_range =
-      larger(1, larger(each / SMALLEST_RANGE_SHARE, job->grid / (job->work / WORK_PER_RANGE)));
-  for (int i = 0; i < sharers; i++) {
-    int64_t begin = i * each + smaller(i, extra);
-    atomic_store_explicit(&pool->members[i].next, begin, memory_order_relaxed);
-    pool->members[i].end = begin + each + (i < extra);
-  }
+  kg_lock(&pool->lock);
+  int sharers = start_members(pool, wanted);
+  cut(&pool->current, job, pool->members, sharers);
   for (int i = 1; i < sharers; i++)
     pool->members[i].state = OFFERED;
   ring(pool);
-  work(pool, 0);
+  work(&pool->current, 0);
   for (int i = 1; i < sharers; i++)
     withdraw_or_await(&pool->members[i]);
+  kg_unlock(&pool->lock);
 }
 
-void kg_threads_run(kg_threads *threads, const kg_dispatch *dispatch) {
-  int64_t wanted =
-      smaller(smaller(threads->count, dispatch->grid), dispatch->work / WORK_PER_THREAD);
+static void borrowed_task(void *job, int index) {
+  uint64_t owners_mode = kg_float_mode_reset();
+  work(job, index);
+  kg_float_mode_restore(owners_mode);
+}
+
+/* No lock is held, because a pool that steals work may start another launch inside this one. */
+static void borrow(const kg_crew *crew, const kg_dispatch *job, int wanted) {
+  member members[MOST_BORROWED_SHARES];
+  sharing s;
+  cut(&s, job, members, (int)smaller(wanted, MOST_BORROWED_SHARES));
+  crew->parallel_for(crew->context, wanted, borrowed_task, &s);
+}
+
+void kg_crew_run(const kg_crew *crew, const kg_dispatch *dispatch) {
+  int64_t wanted = smaller(smaller(crew->count, dispatch->grid), dispatch->work / WORK_PER_THREAD);
+  if (wanted > 1 && crew->parallel_for) {
+    borrow(crew, dispatch, (int)wanted);
+    return;
+  }
   uint64_t callers_mode = kg_float_mode_reset();
   if (wanted > 1) {
-    kg_lock(&threads->lock);
-    share(threads, dispatch, (int)wanted);
-    kg_unlock(&threads->lock);
+    share(crew->pool, dispatch, (int)wanted);
   } else {
     clear_first_word(dispatch, 0);
     run_range(dispatch, 0, 0, dispatch->grid);
@@ -201,10 +227,10 @@ kgen_status kg_threads_wanted(int *count) {
   const char *setting = kg_environment("KGEN_NUM_THREADS");
   char *end = NULL;
   long number = setting ? strtol(setting, &end, 10) : kg_processor_count();
-  if (setting && (*end || number < 1 || number > MAX_THREADS))
+  if (setting && (*end || number < 1 || number > KG_MAX_THREADS))
     return kg_fail(KGEN_ERROR_INVALID, "KGEN_NUM_THREADS is '%.32s', but must be from 1 to %d",
-                   setting, MAX_THREADS);
-  *count = (int)smaller(number, MAX_THREADS);
+                   setting, KG_MAX_THREADS);
+  *count = (int)smaller(number, KG_MAX_THREADS);
   return KGEN_OK;
 }
 

@@ -1,8 +1,10 @@
-/* The process's one pool of threads for CPU kernels. */
+/* Running CPU kernels on the process's one pool of threads, or on the caller's. */
 #ifndef KG_RUNTIME_DRIVERS_CPU_THREADS_H
 #define KG_RUNTIME_DRIVERS_CPU_THREADS_H
 
 #include "runtime/driver.h"
+
+enum { KG_MAX_THREADS = 1024 };
 
 typedef struct kg_threads kg_threads;
 
@@ -16,7 +18,16 @@ void kg_threads_release(kg_threads *threads);
 /* With the caller. */
 int kg_threads_count(const kg_threads *threads);
 
-/* Runs the whole grid. The caller takes part, and does it all if no thread can be started. */
-void kg_threads_run(kg_threads *threads, const kg_dispatch *dispatch);
+/* Who runs a device's kernels. */
+typedef struct kg_crew {
+  kg_threads *pool;
+  int count;                       /* The most that share a kernel. */
+  kgen_parallel_for *parallel_for; /* In place of the pool, unless it is null. */
+  void *context;
+} kg_crew;
+
+/* Runs the whole grid. In the pool the caller takes part, and does it all if no thread can be
+ * started. */
+void kg_crew_run(const kg_crew *crew, const kg_dispatch *dispatch);
 
 #endif

@@ -212,15 +212,10 @@ static kgen_status module_build(void *context, kg_bytes ptx, void **module, kg_b
   return module_load(context, ptx, module);
 }
 
-/* A kernel that needs more shared memory than it may declare gets all of it at the launch. */
-static int dynamic_part(int64_t shared_bytes) {
-  return shared_bytes > 48 << 10 ? (int)shared_bytes : 0;
-}
-
 static kgen_status kernel_open(void *context, void *module, const kg_bundle_kernel *about,
                                void **kernel) {
   KG_RETURN_IF_FAILED(kg_gpu_kernel_open(context, module, about, kernel));
-  int bytes = dynamic_part(about->shared_bytes);
+  int bytes = kg_dynamic_shared_bytes(about->shared_bytes);
   return bytes ? KG_GPU(&cu, function_set, *kernel, KG_GPU_DYNAMIC_SHARED, bytes) : KGEN_OK;
 }
 
@@ -259,14 +254,14 @@ static kgen_status launch_with_maps(void *context, void *stream, const kg_dispat
     KG_RETURN_IF_FAILED(encode_map(dispatch, &dispatch->maps[i], &maps[i]));
     parameters[count + i] = &maps[i];
   }
-  return kg_gpu_launch(context, stream, dispatch, dynamic_part(dispatch->shared_bytes), parameters,
-                       NULL);
+  return kg_gpu_launch(context, stream, dispatch, kg_dynamic_shared_bytes(dispatch->shared_bytes),
+                       parameters, NULL);
 }
 
 static kgen_status launch(void *context, void *stream, const kg_dispatch *dispatch) {
   if (dispatch->map_count)
     return launch_with_maps(context, stream, dispatch);
-  return kg_gpu_launch(context, stream, dispatch, dynamic_part(dispatch->shared_bytes),
+  return kg_gpu_launch(context, stream, dispatch, kg_dynamic_shared_bytes(dispatch->shared_bytes),
                        dispatch->parameters, NULL);
 }
 
