@@ -24,6 +24,8 @@ static const struct {
     [RIG_IDLE] = {"idle", "0"},
     [RIG_POLLS] = {"polls", "3"},
     [RIG_WATCHDOG] = {"watchdog", "100000000"},
+    [RIG_L2_BYTES] = {"l2_bytes", "0"},
+    [RIG_L2_THREADS] = {"l2_threads", "0"},
     [RIG_EMULATOR] = {"emulator", ""},
     [RIG_QUIET] = {"quiet", "0"},
     [RIG_REPORT] = {"report", "0"},
@@ -33,7 +35,7 @@ static const char *const counter_names[RIG_COUNTER_COUNT] = {
     "live_contexts", "live_streams",   "live_events", "live_allocations", "live_pinned",
     "live_modules",  "live_kernels",   "live_graphs", "live_pools",       "bytes_allocated",
     "pending",       "modules_loaded", "launches",    "graph_launches",   "leaks",
-    "faults",        "instructions",   "sectors",     "bank_conflicts"};
+    "faults",        "instructions",   "sectors",     "bank_conflicts",   "dram_bytes"};
 
 typedef struct injection {
   char function[NAME_BYTES];

@@ -55,6 +55,8 @@ typedef enum rig_setting {
   RIG_IDLE,
   RIG_POLLS,
   RIG_WATCHDOG,
+  RIG_L2_BYTES,
+  RIG_L2_THREADS,
   RIG_EMULATOR,
   RIG_QUIET,
   RIG_REPORT,
@@ -87,6 +89,7 @@ typedef enum rig_counter {
   RIG_INSTRUCTIONS,
   RIG_SECTORS,
   RIG_BANK_CONFLICTS,
+  RIG_DRAM_BYTES,
   RIG_COUNTER_COUNT
 } rig_counter;
 extern int64_t rig_counters[RIG_COUNTER_COUNT];

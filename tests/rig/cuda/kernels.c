@@ -284,11 +284,14 @@ static rig_error interpret(void *data) {
   ptx_launch l = ((launch *)data)->ptx;
   l.parameters = ((launch *)data)->parameters;
   l.watchdog = rig_number(RIG_WATCHDOG);
+  l.l2_bytes = rig_number(RIG_L2_BYTES);
+  l.l2_threads = (int)rig_number(RIG_L2_THREADS);
   l.find_region = find_region;
   bool finished = ptx_run(&l);
   rig_counters[RIG_INSTRUCTIONS] += l.counters.instructions;
   rig_counters[RIG_SECTORS] += l.counters.sectors;
   rig_counters[RIG_BANK_CONFLICTS] += l.counters.bank_conflicts;
+  rig_counters[RIG_DRAM_BYTES] += l.counters.dram_bytes;
   return finished ? RIG_OK : rig_fault(RIG_LAUNCH_FAILED, "%s", kgen_error_message());
 }
 

@@ -1,6 +1,7 @@
 /* Runs a launch: block after block, each warp up to the next barrier, lanes parting and meeting. */
 #include "tests/rig/ptx/machine.h"
 
+#include "tests/rig/ptx/cache.h"
 #include "tests/rig/ptx/proxy.h"
 #include "tests/rig/ptx/shared.h"
 
@@ -264,6 +265,7 @@ static void run_block(ptx_block *block) {
     run_warps(block);
   while (pass_barrier(block));
   ptx_check_proxy_is_idle(block);
+  ptx_cache_end_block(block);
 }
 
 static void run_grid(void *context) {
@@ -281,11 +283,13 @@ static void run_grid(void *context) {
         KG_NEW(&block->arena, uint8_t, PTX_LANES * launch->kernel->local_bytes);
   }
   ptx_create_shared(block);
+  ptx_create_cache(block);
   unsigned *index = block->index;
   for (index[2] = 0; index[2] < launch->grid[2]; index[2]++)
     for (index[1] = 0; index[1] < launch->grid[1]; index[1]++)
       for (index[0] = 0; index[0] < launch->grid[0]; index[0]++)
         run_block(block);
+  ptx_cache_end_launch(block);
 }
 
 bool ptx_run(ptx_launch *launch) {

@@ -71,6 +71,7 @@ struct ptx_block {
   struct ptx_cell *cells; /* What has happened to each byte of `shared`. */
   size_t shared_extent;
   struct ptx_grain *grains;
+  struct ptx_cache *cache; /* Null unless the L2 is modelled. */
   KG_ARRAY(struct ptx_mbarrier *) mbarriers;
   int64_t phases; /* That those have completed. */
   /* A clock that every barrier advances, and its value at the block's start and latest barrier. */

@@ -1,11 +1,12 @@
 /* Checks each access for bounds and alignment, and counts sectors and bank conflicts. */
 #include "tests/rig/ptx/memory.h"
 
+#include "tests/rig/ptx/cache.h"
 #include "tests/rig/ptx/shared.h"
 
 #include <inttypes.h>
 
-enum { SECTOR_BYTES = 32, BANKS = 32, BANK_BYTES = 4 };
+enum { BANKS = 32, BANK_BYTES = 4 };
 
 static const char *const space_names[] = {"global", "global", "shared", "local", "param", "const"};
 
@@ -68,7 +69,7 @@ void ptx_request(ptx_warp *warp, const ptx_instruction *in, uint32_t lanes, size
   }
   ptx_counters *counters = &warp->block->launch->counters;
   ptx_lanes sectors;
-  counters->sectors += distinct_units(addresses, global, SECTOR_BYTES, sectors);
+  counters->sectors += distinct_units(addresses, global, PTX_SECTOR_BYTES, sectors);
   if (shared)
     counters->bank_conflicts += bank_conflicts(addresses, shared, size);
 }
@@ -116,5 +117,7 @@ uint8_t *ptx_reach(ptx_warp *warp, unsigned lane, uint64_t address, const ptx_ac
   if (!holds(&region, address) || !holds(&region, address + access->size - 1))
     ptx_fault(warp, lane, "out-of-bounds access of %zu bytes at %s address %#" PRIx64, access->size,
               space_names[space], address);
+  if (warp->block->cache && space == PTX_GLOBAL)
+    ptx_note_access(warp, address, access);
   return region.bytes + (address - region.address);
 }

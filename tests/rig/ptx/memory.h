@@ -17,6 +17,8 @@ typedef struct ptx_access {
 /* A generic address holds its state space in the top byte; global memory has 0 there. */
 enum { PTX_WINDOW_SHIFT = 56 };
 
+enum { PTX_SECTOR_BYTES = 32 };
+
 static inline uint64_t ptx_window(ptx_space space) {
   return space == PTX_GLOBAL ? 0 : (uint64_t)space << PTX_WINDOW_SHIFT;
 }

@@ -39,6 +39,7 @@ typedef struct ptx_counters {
   int64_t instructions;   /* One for each that a warp issues. */
   int64_t sectors;        /* The 32-byte pieces of global memory that each request touches. */
   int64_t bank_conflicts; /* The extra passes that shared-memory requests need. */
+  int64_t dram_bytes;     /* What passes the L2, both ways. */
 } ptx_counters;
 
 typedef struct ptx_launch {
@@ -48,6 +49,8 @@ typedef struct ptx_launch {
   size_t dynamic_shared_bytes;
   uint8_t *parameters;
   int64_t watchdog; /* The most branches that one block may take. */
+  int64_t l2_bytes; /* 0 leaves the cache out. */
+  int l2_threads;   /* How many threads share it at a time. */
   /* Finds the device memory that holds `address`. */
   bool (*find_region)(void *device, uint64_t address, ptx_region *region);
   void *device;

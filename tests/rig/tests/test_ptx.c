@@ -176,6 +176,35 @@ static void counts_instructions_sectors_and_conflicts(void **state) {
   assert_int_equal(counted("bank_conflicts"), WARPS * 4);
 }
 
+/* What two blocks move, when the cache has `bytes` for `threads` at a time. */
+static int64_t traffic(const char *bytes, const char *threads, const char *body) {
+  const rig_control *control = rig_get_control();
+  CUmodule module = NULL;
+  int64_t before = counted("dram_bytes");
+  assert_true(control->set("l2_bytes", bytes) && control->set("l2_threads", threads));
+  OK(load_body(body, &module));
+  OK(launch(module, 2, 64, NULL));
+  OK(cuCtxSynchronize());
+  return counted("dram_bytes") - before;
+}
+
+#define READ "ld.global.u32 %r0, [%g];"
+#define READ_HALF_KB READ "ld.global.u32 %r0, [%g+256];"
+#define OWN_PART "mov.u32 %r1, %ctaid.x; mad.wide.u32 %g, %r1, 512, %g;"
+
+static void counts_the_bytes_that_pass_the_cache(void **state) {
+  (void)state;
+  assert_int_equal(traffic("0", "0", READ), 0);
+  assert_int_equal(traffic("512", "0", READ), 256);
+  assert_int_equal(traffic("512", "0", "st.global.u32 [%g], %t;" READ), 256);
+  assert_int_equal(traffic("512", "0", READ "st.global.u32 [%g], %t;"), 512);
+  assert_int_equal(traffic("512", "0", "st.global.u8 [%g], %t;"), 512);
+  assert_int_equal(traffic("512", "0", "st.global.u16 [%g], %t; st.global.u16 [%g+2], %t;"), 256);
+  /* The cache holds one block's part for a second pass, but not those of two at once. */
+  assert_int_equal(traffic("512", "64", OWN_PART READ_HALF_KB READ_HALF_KB), 1024);
+  assert_int_equal(traffic("512", "128", OWN_PART READ_HALF_KB READ_HALF_KB), 2048);
+}
+
 #define COPY "cp.async.ca.shared.global [%s], [%g], 4; cp.async.commit_group;"
 
 static void copies_are_unreadable_until_waited_for(void **state) {
@@ -217,6 +246,7 @@ int main(void) {
       CUDA_TEST(lanes_meet_again_after_a_block_placed_out_of_line),
       CUDA_TEST(each_lane_follows_its_own_entry_of_a_jump_table),
       CUDA_TEST(counts_instructions_sectors_and_conflicts),
+      CUDA_TEST(counts_the_bytes_that_pass_the_cache),
       CUDA_TEST(refuses_every_truncated_module),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
