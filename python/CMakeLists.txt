@@ -1,0 +1,45 @@
+# The Python package: its extension, what a wheel carries, and a form that runs from the build.
+if(SKBUILD)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  set(KGEN_PYTHON_INCLUDE ${Python_INCLUDE_DIRS})
+else()
+  # The extension keeps to the stable ABI, so any recent Python's headers serve all of them.
+  file(GLOB folders /usr/include/python3.1[1-9] /usr/local/include/python3.1[1-9])
+  find_path(KGEN_PYTHON_INCLUDE Python.h HINTS ${folders} NO_DEFAULT_PATH)
+  if(NOT KGEN_PYTHON_INCLUDE)
+    return()
+  endif()
+endif()
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/kgen)
+file(GLOB sources CONFIGURE_DEPENDS extension/*.c)
+add_library(kgen-extension MODULE EXCLUDE_FROM_ALL ${sources})
+target_include_directories(kgen-extension SYSTEM PRIVATE ${KGEN_PYTHON_INCLUDE})
+target_compile_definitions(kgen-extension PRIVATE Py_LIMITED_API=0x030B0000
+  KG_PY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(kgen-extension PRIVATE kgen)
+set_target_properties(kgen-extension PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so
+  LIBRARY_OUTPUT_DIRECTORY ${package} BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/lib")
+add_custom_target(kgen-python)
+add_dependencies(kgen-python kgen-extension kgen-command)
+
+if(SKBUILD)
+  include(wheel.cmake)
+  return()
+endif()
+
+# With this folder of the build on PYTHONPATH, edits to the sources take effect at once.
+file(GLOB stale ${package}/*.py)
+if(stale)
+  file(REMOVE ${stale})
+endif()
+file(MAKE_DIRECTORY ${package})
+file(GLOB parts CONFIGURE_DEPENDS kgen/*.py kgen/*/__init__.py)
+list(TRANSFORM parts REPLACE "(/python/kgen/[^/]+)/__init__.py$" "\\1")
+foreach(part ${parts} ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib)
+  cmake_path(GET part FILENAME name)
+  file(CREATE_LINK ${part} ${package}/${name} SYMBOLIC)
+endforeach()
+set(metadata ${CMAKE_CURRENT_BINARY_DIR}/kgen-${PROJECT_VERSION}.dist-info)
+file(WRITE ${metadata}/METADATA "Metadata-Version: 2.1\nName: kgen\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE ${metadata}/entry_points.txt "[torch_dynamo_backends]\nkgen = kgen.torch:backend\n")
