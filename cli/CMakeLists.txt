@@ -3,7 +3,7 @@ pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX ${KGEN_OTHER_SYSTEM})
-add_executable(kgen-cli ${sources})
+add_executable(kgen-cli ${sources} ../base/suggest.c)
 target_link_libraries(kgen-cli PRIVATE kgen PkgConfig::CJSON $<$<NOT:$<BOOL:${WIN32}>>:m>)
 target_compile_definitions(kgen-cli PRIVATE KGEN_VERSION="${PROJECT_VERSION}")
 set_target_properties(kgen-cli PROPERTIES

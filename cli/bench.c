@@ -1,81 +1,33 @@
-/* kgen bench. A run is a launch and the wait for it, by the host's clock, on the same buffers. */
+/* kgen bench: each file in turn, at each size of a sweep. */
+#include "cli/bench.h"
+
 #include "cli/commands.h"
-#include "cli/json.h"
+#include "cli/output.h"
 #include "cli/platform.h"
 #include "cli/session.h"
+#include "cli/text.h"
 
-#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { WARM_UP_MS = 100, TIMED_MS = 500, FEWEST_RUNS = 5, MOST_RUNS = 100000 };
+typedef struct batch {
+  const options *given;
+  kgen_device *device;
+  sweep sizes;
+  bool has_swept;
+  cJSON *baseline;
+  roofline roof;
+  measurement *done; /* With room for every file at every size. */
+  size_t count;
+} batch;
 
-typedef struct timing {
-  double compile_ms, median_ms, min_ms;
-  size_t runs;
-} timing;
-
-static int by_value(const void *a, const void *b) {
-  double first = *(const double *)a, second = *(const double *)b;
-  return (first > second) - (first < second);
+static bool prints_text(const options *given) {
+  return !has_flag(given, FLAG_JSON) && !has_flag(given, FLAG_CSV);
 }
 
-/* The first run touches the results' pages; the rest let clocks and caches settle. */
-static outcome warm_up(session *s) {
-  TRY(session_launch(s));
-  double start = platform_now_ms();
-  do
-    TRY(session_launch(s));
-  while (platform_now_ms() - start < WARM_UP_MS);
-  return SUCCEEDED;
-}
-
-static outcome time_runs(session *s, timing *measured) {
-  size_t most = flag_number(s->given, FLAG_RUNS, MOST_RUNS);
-  size_t fewest = flag_number(s->given, FLAG_RUNS, FEWEST_RUNS), runs = 0;
-  double *times = allocate(most, sizeof *times), total = 0;
-  outcome result = SUCCEEDED;
-  for (; result == SUCCEEDED && runs < most && (runs < fewest || total < TIMED_MS); runs++) {
-    double start = platform_now_ms();
-    result = session_launch(s);
-    times[runs] = platform_now_ms() - start;
-    total += times[runs];
-  }
-  qsort(times, runs, sizeof *times, by_value);
-  measured->runs = runs;
-  measured->min_ms = times[0];
-  measured->median_ms = (times[(runs - 1) / 2] + times[runs / 2]) / 2;
-  free(times);
-  return result;
-}
-
-static void add_milliseconds(cJSON *object, const char *key, double ms) {
-  cJSON_AddNumberToObject(object, key, round(ms * 1e6) / 1e6);
-}
-
-static const char *cache_outcome(const session *s) {
-  return kgen_program_was_cached(s->program) ? "hit" : "miss";
-}
-
-static void print_json(const session *s, const timing *measured) {
-  cJSON *line = cJSON_CreateObject();
-  cJSON_AddStringToObject(line, "file", s->file->name);
-  cJSON_AddStringToObject(line, "device", kgen_device_get_info(s->device)->name);
-  add_milliseconds(line, "median_ms", measured->median_ms);
-  add_milliseconds(line, "min_ms", measured->min_ms);
-  json_add_integer(line, "runs", (int64_t)measured->runs);
-  json_add_integer(line, "kernels", (int64_t)s->signature->kernel_count);
-  add_milliseconds(line, "compile_ms", measured->compile_ms);
-  cJSON_AddStringToObject(line, "cache", cache_outcome(s));
-  json_print(line);
-}
-
-static void print_text(const session *s, const timing *measured) {
-  size_t kernels = s->signature->kernel_count;
-  printf("%s on %s: median %.4g ms, min %.4g ms, %zu runs; %zu kernel%s, ready in %.1f ms (cache "
-         "%s)\n",
-         s->file->name, kgen_device_get_info(s->device)->name, measured->median_ms,
-         measured->min_ms, measured->runs, kernels, kernels == 1 ? "" : "s", measured->compile_ms,
-         cache_outcome(s));
+static bool rotates(const batch *b) {
+  return has_flag(b->given, FLAG_ROTATE) ||
+         (kgen_device_get_info(b->device)->is_gpu && !has_flag(b->given, FLAG_NO_ROTATE));
 }
 
 /* A result that aliases an argument is given that argument's memory, as its callers would do. */
@@ -88,19 +40,173 @@ static void donate_arguments(session *s) {
   }
 }
 
-static outcome bench(session *s) {
-  TRY(session_load(s));
-  timing measured = {.compile_ms = platform_now_ms() - s->started_ms};
+static outcome measure(const batch *b, session *s, measurement *m) {
   TRY(session_take_inputs(s));
   donate_arguments(s);
-  TRY(warm_up(s));
-  TRY(time_runs(s, &measured));
-  if (has_flag(s->given, FLAG_JSON))
-    print_json(s, &measured);
+  for (size_t i = 0; i < s->signature->dim_count; i++) {
+    char *name = valid_text(s->signature->dims[i].name);
+    json_add_integer(m->dims, name, s->dims[i]);
+    free(name);
+  }
+  kgen_timing_options wanted = {.struct_size = sizeof wanted,
+                                .dims = s->dims,
+                                .timed_ms = (double)flag_number(b->given, FLAG_TIME, 0),
+                                .runs = flag_number(b->given, FLAG_RUNS, 0),
+                                .rotation_bytes = rotates(b) ? kgen_rotation_bytes(b->device) : 0,
+                                .visit_step = add_step,
+                                .context = m};
+  size_t arguments = s->signature->argument_count;
+  return report(m->file, kgen_time(s->program, s->tensors, arguments, s->tensors + arguments,
+                                   s->signature->result_count, &wanted, &m->timing));
+}
+
+static void release_measurement(measurement *m) {
+  for (size_t i = 0; i < m->kernel_count; i++)
+    free(m->kernels[i].name);
+  free(m->kernels);
+  cJSON_Delete(m->dims);
+}
+
+static void publish(batch *b, measurement *m) {
+  if (!has_flag(b->given, FLAG_NO_ROOFLINE))
+    complete_roofline(&b->roof, b->device, m, has_flag(b->given, FLAG_REMEASURE));
+  apply_roofline(&b->roof, m);
+  if (b->baseline)
+    baseline_compare(b->baseline, b->given->files.count == 1, m);
+  if (has_flag(b->given, FLAG_JSON))
+    print_measurement_json(m, &b->roof);
+  else if (has_flag(b->given, FLAG_CSV))
+    print_measurement_csv(m);
   else
-    print_text(s, &measured);
+    print_measurement(m);
   (void)fflush(stdout);
+}
+
+static outcome bench_once(batch *b, session *s, double compile_ms) {
+  size_t kernels = s->signature->kernel_count;
+  measurement m = {s->file->name,
+                   kgen_device_get_info(b->device)->name,
+                   cJSON_CreateObject(),
+                   {.struct_size = sizeof m.timing},
+                   compile_ms,
+                   kgen_program_was_cached(s->program),
+                   kgen_program_is_tuned(s->program),
+                   kernels,
+                   .kernels = allocate(kernels + 1, sizeof(effort))}; /* And one for copies. */
+  outcome result = measure(b, s, &m);
+  session_release_tensors(s); /* Before the roofline's probes take their own. */
+  if (result != SUCCEEDED) {
+    release_measurement(&m);
+    return result;
+  }
+  publish(b, &m);
+  b->done[b->count++] = m;
   return SUCCEEDED;
 }
 
-outcome command_bench(const options *given) { return for_each_file(given, bench); }
+/* Among several files, a dimension may be meant for another. */
+static bool is_swept(const batch *b, const kgen_signature *signature) {
+  bool swept = b->given->files.count == 1;
+  for (size_t i = 0; i < signature->dim_count && b->sizes.name; i++)
+    swept |= strcmp(signature->dims[i].name, b->sizes.name) == 0;
+  return swept && b->sizes.name;
+}
+
+static outcome bench_file(batch *b, session *s) {
+  TRY(session_load(s));
+  double compile_ms = platform_now_ms() - s->started_ms;
+  if (!is_swept(b, s->signature))
+    return bench_once(b, s, compile_ms);
+  TRY(session_bind_dimension(s, b->sizes.name, KGEN_UNKNOWN));
+  b->has_swept = true;
+  /* Each size in turn becomes one more --dim. */
+  options sized = *b->given;
+  words *dims = &sized.flags[FLAG_DIM];
+  dims->items = (const char **)allocate(dims->count + 1, sizeof(char *));
+  memcpy((void *)dims->items, (const void *)b->given->flags[FLAG_DIM].items,
+         dims->count++ * sizeof(char *));
+  s->given = &sized;
+  outcome worst = SUCCEEDED;
+  for (size_t i = 0; i < b->sizes.count; i++) {
+    char *binding = format_text("%s=%lld", b->sizes.name, (long long)b->sizes.values[i]);
+    dims->items[dims->count - 1] = binding;
+    worst = worse(worst, bench_once(b, s, compile_ms));
+    free(binding);
+  }
+  s->given = b->given;
+  free((void *)dims->items);
+  return worst;
+}
+
+static outcome bench_files(batch *b) {
+  const options *given = b->given;
+  b->done = allocate(given->files.count * (b->sizes.count + 1), sizeof *b->done);
+  if (has_flag(given, FLAG_CSV))
+    print_csv_header();
+  outcome worst = SUCCEEDED;
+  for (size_t i = 0; i < given->files.count; i++) {
+    source file;
+    session s = {given, b->device, &file, platform_now_ms()};
+    outcome result = source_read(&file, given->files.items[i]);
+    worst = worse(worst, result == SUCCEEDED ? bench_file(b, &s) : result);
+    session_close(&s);
+    source_release(&file);
+  }
+  if (b->sizes.name && !b->has_swept && worst == SUCCEEDED)
+    worst = BAD_INPUT_AT(NULL, "no program has a dimension '%s' to sweep", b->sizes.name);
+  const kgen_device_info *device = kgen_device_get_info(b->device);
+  if (prints_text(given))
+    print_roofline(&b->roof, device->name);
+  if (!has_flag(given, FLAG_PLOT) || b->count == 0)
+    return worst;
+  return worse(worst, write_plot(flag_text(given, FLAG_PLOT), b->done, b->count, &b->roof, device));
+}
+
+/* Finds out before the timing, and not after it, that the plot cannot be written. */
+static outcome check_plot(const options *given, const char *path) {
+  if (strcmp(path, "-") == 0 || platform_is_standard_output(path))
+    return BAD_INPUT_AT(NULL, "--plot needs a file, since standard output has the report");
+  const words *inputs[] = {&given->files, &given->flags[FLAG_INPUTS], &given->flags[FLAG_BASELINE]};
+  for (size_t i = 0; i < COUNT(inputs); i++)
+    for (size_t k = 0; k < inputs[i]->count; k++)
+      if (platform_same_file(path, inputs[i]->items[k]))
+        return BAD_INPUT_AT(path, "the plot would replace an input");
+  if (platform_is_stream(path))
+    return SUCCEEDED;
+  output trial;
+  outcome result = output_open(&trial, path, "");
+  (void)output_finish(&trial, FAILED);
+  return result;
+}
+
+static outcome prepare(batch *b) {
+  static const flag conflicts[][2] = {
+      {FLAG_JSON, FLAG_CSV},     {FLAG_RUNS, FLAG_TIME},        {FLAG_ROTATE, FLAG_NO_ROTATE},
+      {FLAG_SWEEP, FLAG_INPUTS}, {FLAG_PLOT, FLAG_NO_ROOFLINE}, {FLAG_REMEASURE, FLAG_NO_ROOFLINE}};
+  const options *given = b->given;
+  for (size_t i = 0; i < COUNT(conflicts); i++)
+    TRY(refuse_both(given, conflicts[i][0], conflicts[i][1]));
+  if (given->flags[FLAG_SWEEP].count > 1)
+    return BAD_INPUT_AT(NULL, "--sweep varies one dimension; set the others with --dim");
+  if (has_flag(given, FLAG_SWEEP))
+    TRY(sweep_parse(flag_text(given, FLAG_SWEEP), &b->sizes));
+  if (has_flag(given, FLAG_BASELINE))
+    TRY(baseline_read(flag_text(given, FLAG_BASELINE), &b->baseline));
+  if (has_flag(given, FLAG_PLOT))
+    TRY(check_plot(given, flag_text(given, FLAG_PLOT)));
+  return open_device(given, &b->device);
+}
+
+outcome command_bench(const options *given) {
+  batch b = {given};
+  outcome result = prepare(&b);
+  if (result == SUCCEEDED)
+    result = bench_files(&b);
+  for (size_t i = 0; i < b.count; i++)
+    release_measurement(&b.done[i]);
+  free(b.done);
+  free(b.sizes.name);
+  cJSON_Delete(b.baseline);
+  kgen_device_release(b.device);
+  return result;
+}

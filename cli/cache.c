@@ -171,11 +171,11 @@ outcome command_cache(const options *given) {
   if (given->files.count != 1)
     return BAD_INPUT_AT(NULL, "cache takes one of info, list, verify, prune and clear%s",
                         given->files.count > 1 ? "; KGEN_CACHE_DIR names the directory" : "");
-  suggestion nearest = {.name = given->files.items[0]};
+  kg_suggestion nearest = {.name = given->files.items[0]};
   for (size_t i = 0; i < COUNT(actions); i++) {
     if (strcmp(nearest.name, actions[i].name) == 0)
       return actions[i].run(has_flag(given, FLAG_JSON));
-    consider(&nearest, actions[i].name);
+    kg_consider(&nearest, actions[i].name);
   }
   print_error(NULL, "cache has no action '%s'; see 'kgen cache --help'", nearest.name);
   print_suggestion(&nearest);

@@ -8,14 +8,14 @@
 enum { DEFAULT_DIMENSION = 128, LEAST_DEFAULT_DIMENSION = 4 };
 static const double least_deviation = 0x1p-5;
 
-static outcome bind_dimension(session *s, const char *name, int64_t value) {
-  suggestion nearest = {.name = name};
+outcome session_bind_dimension(session *s, const char *name, int64_t value) {
+  kg_suggestion nearest = {.name = name};
   for (size_t i = 0; i < s->signature->dim_count; i++) {
     if (strcmp(name, s->signature->dims[i].name) == 0) {
       s->dims[i] = value;
       return SUCCEEDED;
     }
-    consider(&nearest, s->signature->dims[i].name);
+    kg_consider(&nearest, s->signature->dims[i].name);
   }
   /* Among several files, a dimension may be meant for another. */
   if (s->given->files.count > 1)
@@ -36,7 +36,7 @@ static outcome bind_dimensions(session *s) {
     const char *binding = bindings->items[i];
     size_t length = strcspn(binding, "=");
     char *name = format_text("%.*s", (int)length, binding);
-    outcome result = bind_dimension(s, name, strtoll(binding + length + 1, NULL, 10));
+    outcome result = session_bind_dimension(s, name, strtoll(binding + length + 1, NULL, 10));
     free(name);
     TRY(result);
   }

@@ -10,6 +10,10 @@
   (TAKES(FLAG_TARGET) | TAKES(FLAG_STRICT) | TAKES(FLAG_TF32) | TAKES(FLAG_SCHEDULE_SEED))
 #define LAUNCHING                                                                                  \
   (COMPILING | TAKES(FLAG_DEVICE) | TAKES(FLAG_INPUTS) | TAKES(FLAG_DIM) | TAKES(FLAG_SEED))
+#define TIMING                                                                                     \
+  (TAKES(FLAG_SWEEP) | TAKES(FLAG_RUNS) | TAKES(FLAG_TIME) | TAKES(FLAG_ROTATE) |                  \
+   TAKES(FLAG_NO_ROTATE) | TAKES(FLAG_NO_ROOFLINE) | TAKES(FLAG_REMEASURE) |                       \
+   TAKES(FLAG_BASELINE) | TAKES(FLAG_PLOT))
 
 static const command commands[] = {
     {"devices", "[--json]", "List the devices, and say why any is unusable.", "kgen devices --json",
@@ -30,9 +34,10 @@ static const command commands[] = {
      "Show the kernels that a program becomes, with their schedules and costs.",
      "kgen explain softmax.kir --target sm_90", ONE_FILE,
      COMPILING | TAKES(FLAG_JSON) | TAKES(FLAG_DOT), command_explain},
-    {"bench", "FILE... [--device D] [--json]", "Time programs or bundles on a device.",
-     "kgen bench softmax.kir --dim rows=4096 --json", SOME_FILES,
-     LAUNCHING | TAKES(FLAG_RUNS) | TAKES(FLAG_JSON), command_bench},
+    {"bench", "FILE... [--device D] [--json | --csv]",
+     "Time programs or bundles, and each kernel, against the device's roofline.",
+     "kgen bench softmax.kir --sweep rows=256:4096 --plot roofline.svg", SOME_FILES,
+     LAUNCHING | TIMING | TAKES(FLAG_JSON) | TAKES(FLAG_CSV), command_bench},
     {"cache", "info | list | verify | prune | clear [--json]",
      "Show, check, trim or empty the cache of compiled programs.", "kgen cache info", ONE_WORD,
      TAKES(FLAG_JSON), command_cache},
@@ -53,14 +58,14 @@ static void print_help(FILE *stream) {
 }
 
 static const command *find_command(const char *name) {
-  suggestion nearest = {.name = name};
+  kg_suggestion nearest = {.name = name};
   for (size_t i = 0; i < COUNT(commands); i++) {
     if (strcmp(name, commands[i].name) == 0)
       return &commands[i];
-    consider(&nearest, commands[i].name);
+    kg_consider(&nearest, commands[i].name);
   }
-  consider(&nearest, "--version");
-  consider(&nearest, "--help");
+  kg_consider(&nearest, "--version");
+  kg_consider(&nearest, "--help");
   print_error(NULL, "unknown command '%s'; see 'kgen --help'", name);
   print_suggestion(&nearest);
   return NULL;

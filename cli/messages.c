@@ -41,37 +41,7 @@ outcome report(const char *place, kgen_status status) {
   return outcome_of(status);
 }
 
-enum { LONGEST_SUGGESTED = 64 };
-
-/* The insertions, deletions and replacements that turn one word into the other. */
-static size_t edit_distance(const char *a, const char *b) {
-  size_t row[LONGEST_SUGGESTED + 1], length = strlen(b);
-  if (length > LONGEST_SUGGESTED)
-    return SIZE_MAX;
-  for (size_t j = 0; j <= length; j++)
-    row[j] = j;
-  for (; *a; a++) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 1; j <= length; j++) {
-      size_t replaced = diagonal + (*a != b[j - 1]);
-      size_t shifted = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
-      diagonal = row[j];
-      row[j] = replaced < shifted ? replaced : shifted;
-    }
-  }
-  return row[length];
-}
-
-void consider(suggestion *nearest, const char *candidate) {
-  size_t distance = edit_distance(nearest->name, candidate);
-  if (distance <= 2 && distance < strlen(candidate) &&
-      (!nearest->best || distance < nearest->distance)) {
-    nearest->best = candidate;
-    nearest->distance = distance;
-  }
-}
-
-void print_suggestion(const suggestion *nearest) {
+void print_suggestion(const kg_suggestion *nearest) {
   if (nearest->best)
     (void)fprintf(stderr, "Did you mean '%s'?\n", nearest->best);
 }

@@ -2,6 +2,7 @@
 #ifndef KGEN_CLI_MESSAGES_H
 #define KGEN_CLI_MESSAGES_H
 
+#include "base/suggest.h"
 #include "kgen/status.h"
 
 #include <stddef.h>
@@ -39,16 +40,8 @@ outcome outcome_of(kgen_status status);
 /* Prints the library's message if `status` is a failure. */
 outcome report(const char *place, kgen_status status);
 
-/* Collects the candidate that is nearest to a mistyped name. Set `name` and zero the rest. */
-typedef struct suggestion {
-  const char *name, *best;
-  size_t distance;
-} suggestion;
-
-void consider(suggestion *nearest, const char *candidate);
-
 /* Prints "did you mean" if any candidate came near. */
-void print_suggestion(const suggestion *nearest);
+void print_suggestion(const kg_suggestion *nearest);
 
 /* For bookkeeping, not for tensors: these end the process when memory runs out. */
 void *allocate(size_t count, size_t size);

@@ -22,8 +22,7 @@ static const struct {
                      "such as host, x86-64-v3, sm_90 or spirv (the device's, else host)"},
     [FLAG_EMIT] = {"--emit", NULL, TEXT, "KIND",
                    "bundle, c, h, manifest, ptx, cubin, hsaco, spirv, asm, llvm, or a stage: kir, "
-                   "simplified, "
-                   "indexed, scheduled, tir (bundle)"},
+                   "simplified, indexed, scheduled, tir (bundle)"},
     [FLAG_NAME] = {"--name", NULL, TEXT, "NAME",
                    "for --emit c, which then declares NAME_run (the program's name)"},
     [FLAG_INPUTS] = {"--inputs", "-i", TEXT_LIST, "FILE...",
@@ -32,7 +31,21 @@ static const struct {
     [FLAG_DIM] = {"--dim", NULL, BINDING, "NAME=N",
                   "a symbolic size (from the inputs, else the allowed value nearest 128)"},
     [FLAG_SEED] = {"--seed", NULL, NUMBER, "N", "the seed of random inputs (0)"},
-    [FLAG_RUNS] = {"--runs", NULL, COUNTING_NUMBER, "N", "timed runs (as many as fill 0.5 s)"},
+    [FLAG_SWEEP] =
+        {"--sweep", NULL, TEXT, "NAME=SIZES",
+         "a dimension's sizes, as in rows=8,100, rows=64:4096, which doubles, or rows=100:500:100"},
+    [FLAG_RUNS] = {"--runs", NULL, COUNTING_NUMBER, "N", "timed runs (as many as fill --time)"},
+    [FLAG_TIME] = {"--time", NULL, COUNTING_NUMBER, "MS", "how long to time each program (500)"},
+    [FLAG_ROTATE] =
+        {"--rotate", NULL, SWITCH, "",
+         "take turns on copies of the tensors, to keep them out of the caches (on for GPUs)"},
+    [FLAG_NO_ROTATE] = {"--no-rotate", NULL, SWITCH, "", "use the same tensors in every run"},
+    [FLAG_NO_ROOFLINE] = {"--no-roofline", NULL, SWITCH, "", "leave out the device's peak rates"},
+    [FLAG_REMEASURE] = {"--remeasure", NULL, SWITCH, "",
+                        "measure the peak rates again, though the cache remembers them"},
+    [FLAG_BASELINE] = {"--baseline", NULL, TEXT, "FILE",
+                       "compare with what --json printed earlier"},
+    [FLAG_PLOT] = {"--plot", NULL, TEXT, "FILE", "draw the roofline as SVG"},
     [FLAG_STRICT] = {"--strict", NULL, SWITCH, "",
                      "round after every op, and neither contract nor rescale"},
     [FLAG_TF32] = {"--tf32", NULL, SWITCH, "",
@@ -40,12 +53,26 @@ static const struct {
     [FLAG_SCHEDULE_SEED] = {"--schedule-seed", NULL, NUMBER, "N",
                             "pick legal schedules at random, to test the compiler"},
     [FLAG_JSON] = {"--json", NULL, SWITCH, "", "print JSON"},
+    [FLAG_CSV] = {"--csv", NULL, SWITCH, "", "print CSV"},
     [FLAG_DOT] = {"--dot", NULL, SWITCH, "", "print a Graphviz graph"},
     [FLAG_HELP] = {"--help", "-h", SWITCH, "", "print this help"},
 };
 
 static bool takes(const command *chosen, flag which) {
   return which == FLAG_HELP || (chosen->flags & TAKES(which));
+}
+
+/* Fills the second column, on a line that is `used` wide so far. */
+static void print_wrapped(const char *text, int used) {
+  enum { COLUMN = 26, WIDTH = 100 - COLUMN };
+  for (; *text; text += *text == ' ', used = 0) {
+    int length = (int)strlen(text);
+    if (length > WIDTH)
+      for (length = WIDTH; length > 1 && text[length] != ' ';)
+        length--;
+    printf("%*s%.*s\n", used < COLUMN ? COLUMN - used : 1, "", length, text);
+    text += length;
+  }
 }
 
 void print_command_help(const command *chosen) {
@@ -57,7 +84,7 @@ void print_command_help(const command *chosen) {
     const char *letter = flags[which].letter;
     int width = printf("  %s%s %s %s", letter ? letter : "  ", letter ? "," : " ",
                        flags[which].name, flags[which].value);
-    printf("%*s%s\n", 25 - width, "", flags[which].help);
+    print_wrapped(flags[which].help, width);
   }
   printf("\nExample:\n  %s\n", chosen->example);
 }
@@ -86,7 +113,7 @@ static outcome add_value(options *given, flag which, const char *value) {
 }
 
 static outcome find_flag(const command *chosen, const char *name, flag *found) {
-  suggestion nearest = {.name = name};
+  kg_suggestion nearest = {.name = name};
   for (flag which = 0; which < FLAG_COUNT; which++) {
     const char *letter = flags[which].letter;
     if (strcmp(name, flags[which].name) == 0 || (letter && strcmp(name, letter) == 0)) {
@@ -97,7 +124,7 @@ static outcome find_flag(const command *chosen, const char *name, flag *found) {
                           chosen->name);
     }
     if (takes(chosen, which))
-      consider(&nearest, flags[which].name);
+      kg_consider(&nearest, flags[which].name);
   }
   print_error(NULL, "unknown option '%s'; see 'kgen %s --help'", name, chosen->name);
   print_suggestion(&nearest);
@@ -165,6 +192,12 @@ void options_release(options *given) {
   free((void *)given->files.items);
   for (flag which = 0; which < FLAG_COUNT; which++)
     free((void *)given->flags[which].items);
+}
+
+outcome refuse_both(const options *given, flag one, flag other) {
+  if (has_flag(given, one) && has_flag(given, other))
+    return BAD_INPUT_AT(NULL, "give %s or %s, not both", flags[one].name, flags[other].name);
+  return SUCCEEDED;
 }
 
 const char *flag_text(const options *given, flag which) {

@@ -16,11 +16,20 @@ typedef enum flag {
   FLAG_OUTPUT,
   FLAG_DIM,
   FLAG_SEED,
+  FLAG_SWEEP,
   FLAG_RUNS,
+  FLAG_TIME,
+  FLAG_ROTATE,
+  FLAG_NO_ROTATE,
+  FLAG_NO_ROOFLINE,
+  FLAG_REMEASURE,
+  FLAG_BASELINE,
+  FLAG_PLOT,
   FLAG_STRICT,
   FLAG_TF32,
   FLAG_SCHEDULE_SEED,
   FLAG_JSON,
+  FLAG_CSV,
   FLAG_DOT,
   FLAG_HELP,
   FLAG_COUNT
@@ -57,6 +66,9 @@ void print_command_help(const command *chosen);
 static inline bool has_flag(const options *given, flag which) {
   return given->flags[which].count > 0;
 }
+
+/* Refuses two flags that exclude each other. */
+outcome refuse_both(const options *given, flag one, flag other);
 
 /* The last value given, or null. */
 const char *flag_text(const options *given, flag which);

@@ -102,17 +102,23 @@ outcome session_launch(session *s) {
   return report(s->file->name, kgen_stream_synchronize(kgen_device_stream(s->device)));
 }
 
-void session_close(session *s) {
+void session_release_tensors(session *s) {
   for (size_t i = 0; s->program && i < tensor_count(s); i++) {
     kgen_buffer_release(s->memory[i].buffer);
     free(s->memory[i].staging);
+    s->memory[i] = (tensor_memory){0};
   }
+  /* The next tensors have other sizes, and should not stand beside these. */
+  (void)kgen_empty_cache(s->device);
+}
+
+void session_close(session *s) {
+  session_release_tensors(s);
   free(s->memory);
   free(s->tensors);
   free(s->dims);
   kgen_program_release(s->program);
-  /* The next file's tensors have other sizes, and should not stand beside these. */
-  (void)kgen_empty_cache(s->device);
+  (void)kgen_empty_cache(s->device); /* Of the program's constants. */
 }
 
 outcome for_each_file(const options *given, outcome (*use)(session *s)) {

@@ -39,6 +39,9 @@ kgen_status session_compile(session *s, const kgen_graph *graph);
 /* Loads the session's file, whether text or a bundle. */
 outcome session_load(session *s);
 
+/* Refuses a name that the program lacks, unless it is one of several files. */
+outcome session_bind_dimension(session *s, const char *name, int64_t value);
+
 /* Settles the dimensions, and puts the arguments on the device: from --inputs, or at random. */
 outcome session_take_inputs(session *s);
 
@@ -57,6 +60,9 @@ outcome session_download(session *s, size_t index, const void **elements);
 
 /* Runs the program once, and waits for it. */
 outcome session_launch(session *s);
+
+/* Gives their memory back to the driver. Inputs may then be taken again. */
+void session_release_tensors(session *s);
 
 void session_close(session *s);
 

@@ -77,6 +77,21 @@ static source from_utf16(const source *file, int high) {
   return text;
 }
 
+static bool is_utf16(const source *file) {
+  return starts_with(file, "\xff\xfe") || starts_with(file, "\xfe\xff");
+}
+
+void source_make_utf8(source *file) {
+  if (is_utf16(file)) {
+    source text = from_utf16(file, starts_with(file, "\xff"));
+    source_release(file);
+    *file = (source){file->name, text.bytes, text.size};
+  } else if (starts_with(file, "\xef\xbb\xbf")) {
+    file->size -= 3;
+    memmove(file->bytes, file->bytes + 3, file->size);
+  }
+}
+
 static bool continues_character(char byte) { return ((unsigned char)byte & 0xc0) == 0x80; }
 
 /* The blanks that stand under the character that starts with `byte`. */
@@ -137,7 +152,7 @@ void source_error(const source *file, kgen_location at, const char *cause) {
   char *place = format_text("%s:%u:%u", file->name, (unsigned)at.line, (unsigned)at.column);
   print_error(place, "%s", cause);
   free(place);
-  if (starts_with(file, "\xff\xfe") || starts_with(file, "\xfe\xff")) {
+  if (is_utf16(file)) {
     source text = from_utf16(file, starts_with(file, "\xff"));
     quote(&text, at);
     source_release(&text);

@@ -15,6 +15,9 @@ typedef struct source {
 outcome source_read(source *file, const char *path);
 void source_release(source *file);
 
+/* Drops a byte order mark, and converts UTF-16. */
+void source_make_utf8(source *file);
+
 /* Prints "path:line:column: error: cause", over the line and a caret. */
 void source_error(const source *file, kgen_location at, const char *cause);
 

@@ -1,6 +1,7 @@
 /* kgen_compile: each kind of output, its way through the cache, and the blob that carries it. */
 #include "base/api.h"
 #include "base/memory.h"
+#include "base/suggest.h"
 #include "codegen/cached.h"
 #include "codegen/deploy/deploy.h"
 #include "codegen/llvm/client.h"
@@ -152,13 +153,15 @@ static const struct kind {
 
 static const struct kind *find_kind(kg_compilation *c) {
   kg_text known = {.arena = &c->arena};
+  kg_suggestion nearest = {c->options.emit};
   for (size_t i = 0; i < KG_COUNT(kinds); i++) {
     if (!c->options.emit || strcmp(c->options.emit, kinds[i].name) == 0)
       return &kinds[i];
     kg_print(&known, "%s%s", i ? ", " : "", kinds[i].name);
+    kg_consider(&nearest, kinds[i].name);
   }
-  kg_raise(KGEN_ERROR_INVALID, "unknown output kind `%s`; the kinds are %s", c->options.emit,
-           known.data);
+  kg_raise(KGEN_ERROR_INVALID, "unknown output kind '%s'%s; the kinds are %s", c->options.emit,
+           kg_hint_of(&nearest).text, known.data);
 }
 
 static void make(kg_compilation *c, const struct kind *kind, kg_text *out) {

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/os.h"
+#include "base/suggest.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -126,6 +127,18 @@ static int parse_name(const char *name, long *index) {
   return -1;
 }
 
+static kgen_status fail_unknown(const char *name) {
+  char driver[16];
+  (void)snprintf(driver, sizeof driver, "%.*s", (int)strcspn(name, ":"), name);
+  kg_suggestion nearest = {driver};
+  for (size_t row = 0; row < KG_COUNT(drivers); row++)
+    kg_consider(&nearest, drivers[row]->name);
+  return kg_fail(KGEN_ERROR_INVALID,
+                 "unknown device '%.64s'%s; the devices are cpu, cuda, hip, xpu and opencl, each "
+                 "with an optional :INDEX",
+                 name, kg_hint_of(&nearest).text);
+}
+
 static long first_usable(const listing *list) {
   for (int i = 0; i < list->count; i++)
     if (!list->devices[i].info.unusable)
@@ -140,10 +153,7 @@ kgen_status kg_registry_find(const char *name, const kg_driver **driver,
     name = default_name();
   int row = parse_name(name, &index);
   if (row < 0)
-    return kg_fail(KGEN_ERROR_INVALID,
-                   "unknown device '%.64s'; the devices are cpu, cuda, hip, xpu and opencl, each "
-                   "with an optional :INDEX",
-                   name);
+    return fail_unknown(name);
   const listing *list = listing_of((size_t)row);
   if (index < 0 || list->devices == &list->absence)
     index = first_usable(list);

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WARM_UP_MS = 100, TIMED_MS = 500, FEWEST_RUNS = 5, MOST_RUNS = 100000, MOST_COPIES = 256 };
+enum { WARM_UP_MS = 100, TIMED_MS = 500, FEWEST_RUNS = 5, MOST_RUNS = 100000 };
+enum { MOST_COPIES = 256, MOST_TRACED_RUNS = 25 };
 
 /* Runs are queued in batches of about this long, between waits. */
 enum { BATCH_MS = 10, LONGEST_BATCH = 32 };
@@ -144,6 +145,29 @@ static kgen_status measure(timer *t) {
   return KGEN_OK;
 }
 
+static kgen_status trace_runs(timer *t, size_t runs, kgen_trace **trace) {
+  kgen_trace_options options = {sizeof options, .only_this_thread = 1, .skip_contents = 1};
+  KG_RETURN_IF_FAILED(kgen_trace_start(&options, trace));
+  for (size_t i = 0; i < runs; i++)
+    KG_RETURN_IF_FAILED(launch(t));
+  KG_RETURN_IF_FAILED(kgen_stream_synchronize(&t->program->device->stream));
+  return kgen_trace_stop(*trace);
+}
+
+static kgen_status time_steps(timer *t) {
+  size_t runs = t->runs / 5 < MOST_TRACED_RUNS ? t->runs / 5 + 1 : MOST_TRACED_RUNS;
+  kgen_trace *trace = NULL;
+  kgen_status status = trace_runs(t, runs, &trace);
+  if (status == KGEN_OK && runs > 1 && kgen_trace_dropped(trace)) {
+    kgen_trace_release(trace);
+    status = trace_runs(t, runs = 1, &trace);
+  }
+  if (status == KGEN_OK && !kgen_trace_dropped(trace))
+    status = kg_visit_steps(trace, runs, &t->options);
+  kgen_trace_release(trace);
+  return status;
+}
+
 static int by_value(const void *a, const void *b) {
   double first = *(const double *)a, second = *(const double *)b;
   return (first > second) - (first < second);
@@ -189,10 +213,11 @@ kgen_status kgen_time(kgen_program *program, const kgen_tensor *arguments, size_
     t.tensors[i] = i < argument_count ? arguments[i] : results[i - argument_count];
 
   kgen_status status = measure(&t);
+  if (status == KGEN_OK && t.options.visit_step)
+    status = time_steps(&t);
   if (status == KGEN_OK) {
     kgen_timing found = kg_summarise_times(t.times, t.runs);
     found.struct_size = timing->struct_size < sizeof found ? timing->struct_size : sizeof found;
-    found.untimed_runs = t.launches - t.runs;
     found.copies = t.copies;
     memcpy(timing, &found, found.struct_size);
   }

@@ -3,6 +3,7 @@
 
 #include "base/cpu.h"
 #include "base/status.h"
+#include "base/suggest.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -98,10 +99,14 @@ const kg_target *kg_target_at(int index) {
 static kgen_status fail_unknown(const char *name) {
   char known[KG_COUNT(targets) * (sizeof targets->name + 2)];
   size_t size = 0;
-  for (size_t i = 0; i < KG_COUNT(targets); i++)
+  kg_suggestion nearest = {name};
+  kg_consider(&nearest, "host");
+  for (size_t i = 0; i < KG_COUNT(targets); i++) {
     size += (size_t)snprintf(known + size, sizeof known - size, ", %s", targets[i].name);
-  return kg_fail(KGEN_ERROR_INVALID, "unknown target '%.64s'; the known ones are host%s", name,
-                 known);
+    kg_consider(&nearest, targets[i].name);
+  }
+  return kg_fail(KGEN_ERROR_INVALID, "unknown target '%.64s'%s; the known ones are host%s", name,
+                 kg_hint_of(&nearest).text, known);
 }
 
 /* The version in a suffix such as "+ptx84", or 0. */

@@ -12,6 +12,7 @@
 #include "kgen/graph.h"
 #include "kgen/program.h"
 #include "kgen/reference.h"
+#include "kgen/roofline.h"
 #include "kgen/status.h"
 #include "kgen/stream.h"
 #include "kgen/support.h"

@@ -8,6 +8,20 @@
 extern "C" {
 #endif
 
+/* A kernel's launch, or a copy that the program makes. Fields may be added at the end. */
+typedef struct kgen_step_timing {
+  const char *name;
+  int kernel;      /* As in kgen_trace_event, like all from `bytes_read` on; -1 for a copy. */
+  double launches; /* In one run, on average. The rest is for one of them. */
+  double median_ms;
+  int64_t bytes_read, bytes_written, flops;
+  kgen_dtype dtype;
+  int tf32;
+} kgen_step_timing;
+
+/* The step is valid during the visit. */
+typedef void kgen_step_visitor(void *context, const kgen_step_timing *step);
+
 /* Zero it, set `struct_size`, then set what you need. Null options mean the defaults. */
 typedef struct kgen_timing_options {
   size_t struct_size;
@@ -20,6 +34,10 @@ typedef struct kgen_timing_options {
   /* Nonzero makes copies of the tensors, which must then be dense, until all hold this much or
    * there are 256, and runs on each in turn. */
   uint64_t rotation_bytes;
+  /* If set, up to 25 more runs are traced, for about a fifth as long, and this hears in order of
+   * each step that ran. It hears of none if one run has more launches than a trace has room for. */
+  kgen_step_visitor *visit_step;
+  void *context;
 } kgen_timing_options;
 
 /* Set `struct_size` first. */
@@ -27,7 +45,7 @@ typedef struct kgen_timing {
   size_t struct_size;
   double median_ms, min_ms, max_ms;
   double p25_ms, p75_ms; /* Half of the runs lie between these. */
-  size_t runs, untimed_runs;
+  size_t runs;
   size_t copies; /* The sets of tensors that took turns, with the caller's. */
 } kgen_timing;
 
