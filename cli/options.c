@@ -34,7 +34,8 @@ static const struct {
     [FLAG_SWEEP] =
         {"--sweep", NULL, TEXT, "NAME=SIZES",
          "a dimension's sizes, as in rows=8,100, rows=64:4096, which doubles, or rows=100:500:100"},
-    [FLAG_RUNS] = {"--runs", NULL, COUNTING_NUMBER, "N", "timed runs (as many as fill --time)"},
+    [FLAG_RUNS] = {"--runs", NULL, COUNTING_NUMBER, "N",
+                   "timed runs (as many as fill --time; 10 in a profile)"},
     [FLAG_TIME] = {"--time", NULL, COUNTING_NUMBER, "MS", "how long to time each program (500)"},
     [FLAG_ROTATE] =
         {"--rotate", NULL, SWITCH, "",
@@ -52,6 +53,8 @@ static const struct {
                    "let matrix instructions round f32 factors to 10 bits"},
     [FLAG_SCHEDULE_SEED] = {"--schedule-seed", NULL, NUMBER, "N",
                             "pick legal schedules at random, to test the compiler"},
+    [FLAG_TRACE] = {"--trace", NULL, TEXT, "OUT.json",
+                    "write every event, for ui.perfetto.dev; - is standard output"},
     [FLAG_JSON] = {"--json", NULL, SWITCH, "", "print JSON"},
     [FLAG_CSV] = {"--csv", NULL, SWITCH, "", "print CSV"},
     [FLAG_DOT] = {"--dot", NULL, SWITCH, "", "print a Graphviz graph"},

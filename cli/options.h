@@ -28,6 +28,7 @@ typedef enum flag {
   FLAG_STRICT,
   FLAG_TF32,
   FLAG_SCHEDULE_SEED,
+  FLAG_TRACE,
   FLAG_JSON,
   FLAG_CSV,
   FLAG_DOT,

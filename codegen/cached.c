@@ -1,6 +1,7 @@
 /* Graphs that differ only in their names share a key, so an entry must hold none. */
 #include "codegen/cached.h"
 
+#include "codegen/obstacles.h"
 #include "runtime/cache/cache.h"
 
 #include <string.h>
@@ -39,6 +40,7 @@ static void rewrite(void *context) {
     bundle->requirements.items[i].message = n->erases ? "" : entry->requirements.items[i].failure;
   name_tensors(n, bundle->arguments.items, entry->parameters.items, entry->parameters.count);
   name_tensors(n, bundle->results.items, entry->results.items, entry->results.count);
+  kg_relocate_products(&n->c->scratch, bundle, graph, n->erases);
   kg_bundle_write(bundle, &n->output);
 }
 

@@ -1,6 +1,8 @@
 /* From plans and size expressions to the bundle's flat tables. */
 #include "codegen/package.h"
 
+#include "codegen/obstacles.h"
+
 #include <math.h>
 
 kg_size kg_add_size_step(kg_package *p, kg_size_op op, int64_t a, int64_t b) {
@@ -131,6 +133,7 @@ static kg_launch describe_launch(kg_package *p, const kg_plan *plan,
       KG_PUSH(p->arena, launch.carried, kg_add_size(p, planned->bindings.items[i].buffer->bytes));
   }
   kg_add_figures(p, plan, planned, &launch);
+  launch.product = kg_find_obstacle(plan, planned);
   return launch;
 }
 

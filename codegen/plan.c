@@ -217,7 +217,7 @@ static kg_buffer **port_buffers(const kg_plan *plan, const kg_function *f, kg_pl
 kg_plan kg_make_plan(kg_arena *arena, kg_arena *scratch, const struct kgen_graph *graph,
                      const kg_function *simplified, const kg_schedule_options *options,
                      kg_progress *progress) {
-  kg_plan plan = {arena, graph, options->target,
+  kg_plan plan = {arena, graph, options->target, options->strict,
                   .sizes = kg_exprs_create(arena, simplified->exprs)};
   kg_fusion fusion = {*options,         progress,         scratch,
                       {.arena = arena}, {.arena = arena}, {.arena = arena}};

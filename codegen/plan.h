@@ -45,6 +45,7 @@ typedef struct kg_plan {
   kg_arena *arena;
   const struct kgen_graph *graph;
   const kg_target *target;
+  bool strict;
   KG_ARRAY(kg_plan_launch) launches;
   KG_ARRAY(const kg_tir_kernel *) kernels; /* Launches with equal code share one. */
   KG_ARRAY(kg_buffer *) intermediates;

@@ -180,6 +180,16 @@ static void walk_share(walk *w, kg_share *share) {
     memcpy(&share->factor, &bits, sizeof bits);
 }
 
+static void walk_product(walk *w, kg_slow_product *product) {
+  NUMBER(w, kg_obstacle, product->obstacle, 0, KG_OBSTACLE_STRICT, "advice");
+  if (!product->obstacle)
+    return;
+  NUMBER(w, kgen_dtype, product->dtype, 0, KG_DTYPE_COUNT - 1, "element type");
+  NUMBER(w, int, product->percent, -1, 100, "advice");
+  NUMBER(w, uint32_t, product->location.line, 0, UINT32_MAX, "location");
+  NUMBER(w, uint32_t, product->location.column, 0, UINT32_MAX, "location");
+}
+
 static void walk_launch(walk *w, kg_launch *launch, int kernel_count) {
   NUMBER(w, kg_action, launch->action, 0, KG_DO_BRANCH, "action");
   if (launch->action == KG_DO_KERNEL) {
@@ -201,6 +211,7 @@ static void walk_launch(walk *w, kg_launch *launch, int kernel_count) {
     walk_share(w, &launch->shares.items[i]);
   NUMBER(w, kgen_dtype, launch->dtype, 0, KG_DTYPE_COUNT - 1, "element type");
   NUMBER(w, bool, launch->tf32, 0, 1, "figure");
+  walk_product(w, &launch->product);
 }
 
 /* Where a step stands: in whose body, under how many, and among how many carried values. */

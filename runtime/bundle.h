@@ -123,6 +123,21 @@ typedef struct kg_share {
   double factor;
 } kg_share;
 
+typedef enum kg_obstacle {
+  KG_OBSTACLE_NONE,
+  KG_OBSTACLE_TYPE,
+  KG_OBSTACLE_SIZE,
+  KG_OBSTACLE_STRICT
+} kg_obstacle;
+
+/* A matrix product that is kept off the matrix units, for a trace's advice. */
+typedef struct kg_slow_product {
+  kg_obstacle obstacle;
+  kgen_dtype dtype;
+  int percent; /* Of the step's time that the units would save; -1 if the target has none. */
+  kgen_location location;
+} kg_slow_product;
+
 /* One step of a program. They run in order, and a step's body is the steps that follow it. */
 typedef struct kg_launch {
   int kernel;
@@ -137,6 +152,7 @@ typedef struct kg_launch {
   KG_ARRAY(kg_share) shares;
   kgen_dtype dtype; /* Of a product's factors; else f32 or f64, or i32 for no float arithmetic. */
   bool tf32;        /* Whether matrix instructions round its f32 factors. */
+  kg_slow_product product;
 } kg_launch;
 
 /* `scratch` belongs to the calling thread and is aligned to 64. It keeps its contents from one

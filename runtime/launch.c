@@ -43,13 +43,14 @@ kgen_status kgen_launch(kgen_program *program, kgen_stream *stream, const kgen_t
                         const kgen_launch_options *options) {
   KG_REQUIRE(program);
   KG_RETURN_IF_FAILED(kg_stream_resolve(program->device, &stream));
+  int64_t began = kg_trace_clock();
   kg_frame *frame = NULL;
   KG_RETURN_IF_FAILED(kg_frame_acquire(program, &frame));
   kgen_status status =
       kg_frame_bind(frame, arguments, argument_count, results, result_count, options);
   if (status == KGEN_OK)
     status = KG_TRACED(run(frame, stream), KGEN_TRACE_RUN, program->bundle->name, stream,
-                       .frame = frame, .caller = KG_CALLER());
+                       .frame = frame, .caller = KG_CALLER(), began);
   kg_frame_retire(frame);
   return status;
 }

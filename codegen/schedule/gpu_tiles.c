@@ -4,8 +4,6 @@
 #include <math.h>
 
 enum {
-  LEAST_AREA = 128, /* Smaller products are left to plain reductions, as are shallower ones. */
-  LEAST_DEPTH = 8,
   WARPS = 4,        /* One for each of a multiprocessor's schedulers. */
   LINE_BYTES = 128, /* Of depth in a stage, at most. */
   SHORTEST_LINE = 32,
@@ -257,7 +255,7 @@ bool kg_tile_for_gpu(kg_survey *s, const kg_contraction *c, kg_schedule *schedul
                 {extent_of(s, &c->rows), extent_of(s, &c->columns)},
                 .lanes = {1, 1},
                 .all_copied = true};
-  bool worthwhile = t.extents[0] * t.extents[1] >= LEAST_AREA && s->inner >= LEAST_DEPTH;
+  bool worthwhile = t.extents[0] * t.extents[1] >= KG_LEAST_AREA && s->inner >= KG_LEAST_DEPTH;
   if (!c->score && !kg_decide(s, worthwhile) && !kg_decide(s, false))
     return false;
   if (!kg_tile_for_groups(s, c, schedule) && !tile_for_warps(t, schedule) &&

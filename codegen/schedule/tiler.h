@@ -7,6 +7,8 @@
 #include "ir/expr_form.h"
 
 enum {
+  KG_LEAST_AREA = 128, /* Smaller products are left to plain reductions, as are shallower ones. */
+  KG_LEAST_DEPTH = 8,
   KG_LONGEST_SIDE = 256,
   KG_MOST_FETCHES = 16, /* Vectors of one factor that a thread fetches for a stage. */
   KG_SHORTEST_SEGMENT = 256

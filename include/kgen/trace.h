@@ -22,11 +22,15 @@ typedef struct kgen_trace_options {
   size_t max_events;    /* Later ones are only counted. 0 means 262,144. */
   int only_this_thread; /* Leaves out what other threads than the starting one do. */
   int skip_contents;    /* Reads no transferred data, and so gives no advice about it. */
+  /* Where one file's program is traced: its name, for the places of the advice. It must outlive the
+   * trace. */
+  const char *source_name;
 } kgen_trace_options;
 
 KGEN_API kgen_status kgen_trace_start(const kgen_trace_options *options, kgen_trace **trace);
 /* Ends the recording, and waits for the recorded work, to learn its times. Only then may the trace
- * be read, by any number of threads. Stopping it again does nothing. */
+ * be read, by any number of threads. If memory runs out for the advice, a second call tries again.
+ */
 KGEN_API kgen_status kgen_trace_stop(kgen_trace *trace);
 /* It need not have been stopped, and this does not wait. */
 KGEN_API void kgen_trace_release(kgen_trace *trace);
@@ -85,6 +89,49 @@ KGEN_API size_t kgen_trace_event_count(const kgen_trace *trace);
 KGEN_API const kgen_trace_event *kgen_trace_event_at(const kgen_trace *trace, size_t index);
 /* The events that found no room. */
 KGEN_API uint64_t kgen_trace_dropped(const kgen_trace *trace);
+
+/* Kinds may be added. */
+typedef enum kgen_finding_kind {
+  KGEN_FINDING_HOST_FILL = 0,         /* An upload that kgen_buffer_fill would replace. */
+  KGEN_FINDING_REPEATED_UPLOAD = 1,   /* Of data that the device was given before. */
+  KGEN_FINDING_ROUND_TRIP = 2,        /* An upload of what was downloaded. */
+  KGEN_FINDING_WAIT_AFTER_LAUNCH = 3, /* Again and again, with nothing downloaded. */
+  KGEN_FINDING_TINY_LAUNCHES = 4,     /* That a kgen_recording would replace. */
+  KGEN_FINDING_OFF_MATRIX_UNITS = 5   /* A matrix product, by its type or size. */
+} kgen_finding_kind;
+
+/* Such as "host fill"; "" for what is no kind. */
+KGEN_API const char *kgen_finding_kind_name(kgen_finding_kind kind);
+
+/* One kind of waste at one place. Owned by the trace. Fields may be added at the end. */
+typedef struct kgen_finding {
+  kgen_finding_kind kind;
+  const char *text;  /* What happened, and what to do instead. */
+  size_t count;      /* How often it did. */
+  int64_t saving_ns; /* The most that the change could save, over all those times. */
+  /* The place. A text is "" where it is unknown. */
+  size_t event; /* The position of the first. */
+  const char *label;
+  const char *caller; /* The code that called kgen, such as "app+0x12f4". */
+  const char *program;
+  kgen_location location; /* Of a product, in that program's source. */
+} kgen_finding;
+
+/* The greatest saving comes first. */
+KGEN_API size_t kgen_trace_finding_count(const kgen_trace *trace);
+/* Null past the end. */
+KGEN_API const kgen_finding *kgen_trace_finding_at(const kgen_trace *trace, size_t index);
+
+typedef enum kgen_trace_form {
+  KGEN_TRACE_REPORT = 0, /* A table of totals, then the advice. */
+  KGEN_TRACE_JSON = 1    /* Every event and finding, in Chrome's format, which Perfetto opens. */
+} kgen_trace_form;
+
+/* Takes the next piece of UTF-8. Returning nonzero ends the writing with KGEN_ERROR_IO. */
+typedef int kgen_trace_sink(void *context, const char *text, size_t size);
+
+KGEN_API kgen_status kgen_trace_write(const kgen_trace *trace, kgen_trace_form form,
+                                      kgen_trace_sink *sink, void *context);
 
 #ifdef __cplusplus
 }

@@ -2,13 +2,14 @@
 #include "runtime/frame.h"
 #include "runtime/trace/timeline.h"
 
+#include <math.h>
 #include <string.h>
 
 /* An activity that has begun. */
 typedef struct begun {
   kg_activity activity;
-  uint64_t serial; /* 0 if no trace took it. */
-  int64_t start_ns;
+  uint64_t serial;  /* 0 if no trace took it. */
+  int64_t start_ns; /* Of the call itself, after the trace's own work. */
   kg_timing *timing;
 } begun;
 
@@ -61,6 +62,36 @@ static void describe_step(const kg_frame *frame, const kg_launch *step, kg_recor
   event->dtype = step->dtype;
   event->tf32 = step->tf32;
   record->work = frame->sizes[step->work];
+  record->product = step->product;
+}
+
+/* A replay's steps are not timed, so the product gets a share of the whole by its work. */
+static kg_slow_product worst_product(const kg_frame *frame) {
+  const kg_variant *variant = frame->program->variant;
+  kg_slow_product worst = {0};
+  double total = 1, most = -1;
+  for (int i = 0; i < variant->launches.count; i++) {
+    const kg_launch *step = &variant->launches.items[i];
+    double work = step->action == KG_DO_KERNEL ? fmax((double)frame->sizes[step->work], 0) : 0;
+    total += work;
+    if (step->product.obstacle && work > most) {
+      most = work;
+      worst = step->product;
+    }
+  }
+  if (worst.percent > 0)
+    worst.percent = (int)(worst.percent * most / total);
+  return worst;
+}
+
+static void describe_run(const kg_activity *a, kg_record *record) {
+  const kgen_program *program = a->frame->program;
+  record->program = program;
+  record->checking_ns = a->checked_since ? record->event.host_start_ns - a->checked_since : 0;
+  record->waits = a->frame->waits;
+  record->has_graphs = program->device->driver->graph_launch != NULL;
+  if (a->kind == KGEN_TRACE_REPLAY)
+    record->product = worst_product(a->frame);
 }
 
 static kg_record describe(const kg_activity *a, int64_t start_ns) {
@@ -80,10 +111,11 @@ static kg_record describe(const kg_activity *a, int64_t start_ns) {
                       .caller = a->caller,
                       .host = a->host,
                       .pinned = a->pinned,
-                      .waits = a->frame && a->frame->waits,
                       .awaited = a->awaited};
   if (a->step)
     describe_step(a->frame, a->step, &record);
+  else if (a->frame)
+    describe_run(a, &record);
   return record;
 }
 
@@ -126,12 +158,13 @@ void kg_trace_begin(const kg_activity *activity) {
     thread.left_out++;
     return;
   }
+  int64_t now = kg_now_ns();
   kgen_stream *stream = activity->stream;
   bool captured = is_queued(activity->kind) && kg_stream_is_capturing(stream);
   bool uploads = activity->kind == KGEN_TRACE_UPLOAD && activity->host && !captured;
   begun b = {*activity};
   kg_trace_lock();
-  kg_record record = describe(activity, kg_now_ns());
+  kg_record record = describe(activity, now);
   record.event.captured = captured;
   b.serial = kg_record_add(&record, enclosing_run());
   if (b.serial && is_timed(activity->kind) && !captured && !stream->device->driver->is_host)
@@ -143,21 +176,23 @@ void kg_trace_begin(const kg_activity *activity) {
 
   if (uploads && !relays)
     examine(b.serial, activity->host, activity->bytes);
-  b.start_ns = kg_now_ns();
+  if (b.timing)
+    b.timing->queued_ns = kg_now_ns();
   if (b.timing && !mark(stream, b.timing->start)) {
     kg_trace_lock();
     give_back(&b, false);
     kg_trace_unlock();
   }
+  b.start_ns = kg_now_ns();
   thread.open[thread.depth++] = b;
 }
 
 static void finish(begun *b, kgen_status status) {
+  int64_t ns = kg_now_ns() - b->start_ns;
   const kg_activity *a = &b->activity;
   bool succeeded = status == KGEN_OK, is_host = device_of(a)->driver->is_host;
   bool arrives = a->kind == KGEN_TRACE_DOWNLOAD && a->pinned;
   bool is_marked = b->timing && succeeded && mark(a->stream, b->timing->end);
-  int64_t ns = kg_now_ns() - b->start_ns;
   kg_trace_lock();
   KG_EACH_COPY (b->serial) {
     record->event.status = status;
@@ -165,8 +200,9 @@ static void finish(begun *b, kgen_status status) {
     record->event.host_ns = ns;
   }
   if (b->timing) {
-    *b->timing = (kg_timing){b->timing->start, b->timing->end,           b->serial,
-                             b->start_ns,      arrives ? a->host : NULL, a->bytes};
+    b->timing->serial = b->serial;
+    b->timing->arrives = arrives ? a->host : NULL;
+    b->timing->bytes = a->bytes;
     give_back(b, is_marked);
   } else if (is_host && succeeded && is_timed(a->kind)) {
     kg_record_set_device_time(b->serial, b->start_ns, ns);
@@ -186,6 +222,12 @@ kgen_status kg_trace_end(kgen_status status) {
   else
     finish(&thread.open[--thread.depth], status);
   return status;
+}
+
+int64_t kg_trace_now(void) {
+  kg_trace_lock(); /* The first one starts the environment's trace. */
+  kg_trace_unlock();
+  return kg_now_ns();
 }
 
 void kg_trace_past(int64_t began, const kg_activity *activity) {

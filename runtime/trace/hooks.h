@@ -33,6 +33,7 @@ typedef struct kg_activity {
   const struct kg_launch *step; /* which also has this. */
   kg_moment awaited;            /* By a wait for an event. */
   const void *caller;
+  int64_t checked_since; /* When the checks before a RUN began. */
 } kg_activity;
 
 /* These nest, and what happens inside anything but a RUN is left out. Nothing between them may
@@ -45,7 +46,8 @@ kgen_status kg_trace_end(kgen_status status);
   (kg_tracing() ? (kg_trace_begin(&(kg_activity){__VA_ARGS__}), kg_trace_end(call)) : (call))
 
 /* For what is told afterwards: first take the time, which is 0 when nothing listens. */
-static inline int64_t kg_trace_clock(void) { return kg_tracing() ? kg_now_ns() : 0; }
+int64_t kg_trace_now(void);
+static inline int64_t kg_trace_clock(void) { return kg_tracing() ? kg_trace_now() : 0; }
 void kg_trace_past(int64_t began, const kg_activity *activity);
 
 static inline void kg_trace_stage(int64_t began, const char *stage) {

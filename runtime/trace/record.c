@@ -5,11 +5,12 @@
 #include "base/hash.h"
 #include "base/lasting.h"
 #include "base/memory.h"
+#include "runtime/trace/report.h"
 #include "runtime/trace/timeline.h"
 
 #include <string.h>
 
-enum { DEFAULT_EVENTS = 1 << 18, FIRST_CAPACITY = 256 };
+enum { DEFAULT_EVENTS = 1 << 18, FIRST_CAPACITY = 256, PATIENCE_AT_EXIT_NS = 1000000000 };
 
 atomic_bool kg_trace_is_off;
 
@@ -47,6 +48,9 @@ static void begin_process(bool is_sound) {
   }
   kg_timelines_forget();
   recorder.generation = kg_fork_generation();
+  kgen_trace *wanted = kg_trace_from_environment();
+  if (wanted)
+    enlist(wanted);
 }
 
 void kg_trace_lock(void) {
@@ -71,16 +75,29 @@ int kg_thread_number(void) {
   return number;
 }
 
+kgen_trace *kg_trace_create(kgen_trace_options options) {
+  kgen_trace *trace = kg_calloc(1, sizeof *trace);
+  if (!trace)
+    return NULL;
+  trace->options = options;
+  trace->options.max_events = options.max_events ? options.max_events : DEFAULT_EVENTS;
+  trace->texts.arena = &trace->arena;
+  return trace;
+}
+
+void kg_trace_free(kgen_trace *trace) {
+  kg_arena_free(&trace->arena);
+  kg_free(trace->records);
+  kg_free(trace);
+}
+
 kgen_status kgen_trace_start(const kgen_trace_options *options, kgen_trace **trace) {
   KG_REQUIRE_OUTPUT(trace);
   kgen_trace_options own;
   KG_RETURN_IF_FAILED(kg_read_options(options, &own, sizeof own));
-  kgen_trace *made = kg_calloc(1, sizeof *made);
+  kgen_trace *made = kg_trace_create(own);
   if (!made)
     return KGEN_ERROR_OUT_OF_MEMORY;
-  made->options = own;
-  made->options.max_events = own.max_events ? own.max_events : DEFAULT_EVENTS;
-  made->texts.arena = &made->arena;
   kg_trace_lock();
   made->thread = kg_thread_number();
   enlist(made);
@@ -103,7 +120,17 @@ kgen_status kgen_trace_stop(kgen_trace *trace) {
   if (trace->state != KG_STOPPED)
     delist(trace);
   kg_trace_unlock();
-  return KGEN_OK;
+  return trace->is_advised ? KGEN_OK : kg_advise(trace);
+}
+
+/* Windows ends the other threads first, wherever they are. */
+bool kg_trace_stop_at_exit(kgen_trace *trace) {
+  for (int64_t began = kg_now_ns(); !kg_try_lock(&recorder.lock.mutex); kg_thread_yield())
+    if (kg_now_ns() - began > PATIENCE_AT_EXIT_NS)
+      return false;
+  delist(trace);
+  kg_trace_unlock();
+  return true;
 }
 
 void kgen_trace_release(kgen_trace *trace) {
@@ -112,9 +139,7 @@ void kgen_trace_release(kgen_trace *trace) {
   kg_trace_lock();
   delist(trace);
   kg_trace_unlock();
-  kg_arena_free(&trace->arena);
-  kg_free(trace->records);
-  kg_free(trace);
+  kg_trace_free(trace);
 }
 
 /* Adding */
@@ -154,13 +179,18 @@ static void append(void *context) {
 static bool add_to(kgen_trace *trace, const kg_record *record, uint64_t run) {
   const kg_record *parent = kg_record_find(trace, run);
   if (trace->state != KG_RECORDING || (run && !parent && !trace->dropped) ||
-      record->event.host_start_ns < trace->start_ns ||
       (trace->options.only_this_thread && trace->thread != record->event.thread))
     return false;
   adding job = {trace, *record};
   job.record.serial = kg_next_serial();
-  job.record.event.host_start_ns -= trace->start_ns;
-  job.record.event.run = parent ? parent - trace->records : -1;
+  kgen_trace_event *event = &job.record.event;
+  event->host_start_ns -= trace->start_ns;
+  if (event->host_start_ns < 0) { /* Only the part since the trace's start. */
+    event->host_ns =
+        event->host_ns > -event->host_start_ns ? event->host_ns + event->host_start_ns : 0;
+    event->host_start_ns = 0;
+  }
+  event->run = parent ? parent - trace->records : -1;
   /* A gap would mislead the advice, so nothing follows a loss. */
   bool fits = !trace->dropped && trace->count < trace->options.max_events &&
               kg_try(append, &job) == KGEN_OK;

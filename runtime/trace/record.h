@@ -3,6 +3,7 @@
 #define KG_RUNTIME_TRACE_RECORD_H
 
 #include "base/map.h"
+#include "runtime/bundle.h"
 #include "runtime/trace/hooks.h"
 
 enum { KG_LABEL_BYTES = 256 };
@@ -20,11 +21,17 @@ typedef struct kg_record {
   uint64_t serial; /* Counts the events of the process from 1, and so finds one in every trace. */
   const void *caller, *host;
   bool pinned;
-  bool waits; /* A RUN whose control flow needs the host. */
   kg_content content;
   uint64_t hash;
-  int64_t work; /* Of a LAUNCH, as its step has it. */
   kg_moment awaited;
+  /* Of a RUN. */
+  const void *program;
+  int64_t checking_ns;
+  bool waits,
+      has_graphs; /* Whether its control flow needs the host, and whether its driver has those. */
+  /* Of a LAUNCH. A REPLAY has its worst product. */
+  int64_t work;
+  kg_slow_product product;
 } kg_record;
 
 typedef enum kg_trace_state { KG_RECORDING, KG_DRAINING, KG_STOPPED } kg_trace_state;
@@ -40,7 +47,18 @@ struct kgen_trace {
   uint64_t dropped;
   kg_arena arena;
   kg_map texts;
+  bool is_advised;
+  KG_ARRAY(kgen_finding) findings;
 };
+
+/* A trace that hears nothing yet, or null. */
+kgen_trace *kg_trace_create(kgen_trace_options options);
+void kg_trace_free(kgen_trace *trace);
+
+/* Called under the lock, once in each process. Null unless KGEN_TRACE is set. */
+kgen_trace *kg_trace_from_environment(void);
+/* Asks no driver, which may be gone by now. False if another thread never gives up the lock. */
+bool kg_trace_stop_at_exit(kgen_trace *trace);
 
 /* One lock guards the running traces and the streams' timelines. No other of the runtime's is
  * taken under it. Unlocking sets kg_trace_is_off. */

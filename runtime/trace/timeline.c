@@ -4,8 +4,7 @@
 #include "base/memory.h"
 #include "runtime/device.h"
 
-/* Up to the first many pending timings, none is asked about until the program waits. */
-enum { PATIENCE = 256, MOST_PENDING = 8192 };
+enum { MOST_PENDING = 8192 };
 
 typedef struct kg_timeline {
   kgen_stream *stream;
@@ -148,7 +147,7 @@ kg_timing *kg_timing_take(kgen_stream *stream) {
       stream->device->generation == kg_fork_generation() ? timeline_of(stream) : NULL;
   if (!line)
     return NULL;
-  if (line->pending >= PATIENCE && !line->spare)
+  if (!line->spare)
     read_passed(line);
   kg_timing *timing = line->spare;
   if (!timing)
