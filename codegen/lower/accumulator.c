@@ -1,18 +1,19 @@
 /* States that are carried around loops. */
 #include "codegen/lower/accumulator.h"
 
-#include <math.h>
+enum { LONGEST_CHAIN = 128, SHORTEST_RUN = 64, LONGEST_RUN = 4096 };
 
-enum { LONGEST_CHAIN = 128, SHORTEST_RUN = 64 };
-
-int64_t kg_run_length(const kg_term *fold, kg_expr steps) {
+/* It is within a factor of two of the steps' root, whatever the sizes are at a launch. */
+kg_expr kg_run_length(kg_emitter *e, const kg_term *fold, kg_expr steps) {
   bool sums = fold->fold == KG_FOLD_RESCALE || fold->fold == KG_FOLD_MOMENTS ||
               (fold->fold == KG_FOLD_PLAIN && fold->op == KG_OP_ADD && kg_is_float(fold->dtype));
   if (!sums || steps->high <= LONGEST_CHAIN)
-    return 0;
-  int64_t length = SHORTEST_RUN;
-  while ((double)length < sqrt(kg_typical(steps)))
-    length *= 2;
+    return NULL;
+  kg_expr length = kg_number(e, SHORTEST_RUN);
+  for (int64_t run = SHORTEST_RUN; run < LONGEST_RUN; run *= 4) {
+    kg_expr too_short = kg_less(e->exprs, kg_number(e, 4 * run * run), steps);
+    length = kg_add(e->exprs, length, kg_scale(e->exprs, too_short, 3 * run));
+  }
   return length;
 }
 
@@ -38,9 +39,10 @@ static void set(kg_emitter *e, const kg_term *fold, const kg_ref *variables, con
 
 kg_accumulator *kg_accumulator_from(kg_emitter *e, const kg_term *fold, const kg_ref *start,
                                     kg_expr steps) {
-  kg_accumulator a = {fold, start, hold(e, fold, start),
-                      .run = steps ? kg_run_length(fold, steps) : 0};
-  if (a.run) {
+  kg_accumulator a = {fold, start, hold(e, fold, start)};
+  kg_expr run = steps ? kg_run_length(e, fold, steps) : NULL;
+  if (run) {
+    a.last_in_run = kg_tir_convert(e->b, KGEN_I32, kg_emit_index(e, kg_offset(e->exprs, run, -1)));
     a.total = hold(e, fold, start);
     a.counter = kg_tir_variable(e->b, kg_tir_int(e->b, KGEN_I32, 0));
   }
@@ -54,12 +56,12 @@ const kg_ref *kg_running_state(kg_emitter *e, const kg_accumulator *a) {
 void kg_accumulate(kg_emitter *e, const kg_accumulator *a, const kg_ref *state) {
   kg_tir *b = e->b;
   set(e, a->fold, a->running, state);
-  if (!a->run)
+  if (!a->total)
     return;
   kg_ref count =
       kg_tir_binary(b, KG_TIR_ADD, kg_tir_get(b, a->counter), kg_tir_int(b, KGEN_I32, 1));
   kg_tir_set(b, a->counter, count);
-  kg_ref rest = kg_tir_binary(b, KG_TIR_AND, count, kg_tir_int(b, KGEN_I32, a->run - 1));
+  kg_ref rest = kg_tir_binary(b, KG_TIR_AND, count, a->last_in_run);
   kg_tir_if(b, kg_tir_binary(b, KG_TIR_EQ, rest, kg_tir_int(b, KGEN_I32, 0)), KG_TIR_UNLIKELY);
   set(e, a->fold, a->total, kg_accumulated(e, a));
   set(e, a->fold, a->running, a->start);
@@ -68,5 +70,5 @@ void kg_accumulate(kg_emitter *e, const kg_accumulator *a, const kg_ref *state) 
 
 const kg_ref *kg_accumulated(kg_emitter *e, const kg_accumulator *a) {
   const kg_ref *running = kg_running_state(e, a);
-  return a->run ? kg_fold_merge(e, a->fold, get(e, a->fold, a->total), running) : running;
+  return a->total ? kg_fold_merge(e, a->fold, get(e, a->fold, a->total), running) : running;
 }

@@ -8,12 +8,11 @@
 typedef struct kg_accumulator {
   const kg_term *fold;
   const kg_ref *start, *running, *total;
-  int64_t run;
-  kg_ref counter;
+  kg_ref counter, last_in_run;
 } kg_accumulator;
 
-/* The steps in a run, a power of two; 0 if the fold needs no runs. */
-int64_t kg_run_length(const kg_term *fold, kg_expr steps);
+/* The steps in a run, a power of two; null if the fold needs no runs. */
+kg_expr kg_run_length(kg_emitter *e, const kg_term *fold, kg_expr steps);
 
 /* `steps` is about how many there will be, or null if they are few. */
 kg_accumulator *kg_accumulator_from(kg_emitter *e, const kg_term *fold, const kg_ref *start,

@@ -92,17 +92,18 @@ static void run_pass(panel *p, const kg_pass *pass, kg_range range, bool partial
   int unroll = partials ? 1 : e->nest->schedule.unroll;
   kg_expr steps = kg_div(e->exprs, range.length, kg_number(e, unroll));
   kg_cell **states = KG_NEW(e->arena, kg_cell *, pass->folds.count);
-  int64_t run = 0;
+  kg_expr run = NULL;
   for (int i = 0; i < pass->folds.count; i++) {
     start_fold(p, pass->folds.items[i]);
-    run = kg_greatest(run, kg_run_length(pass->folds.items[i], steps) * unroll);
+    kg_expr length = kg_run_length(e, pass->folds.items[i], steps);
+    run = length ? kg_scale(e->exprs, length, unroll) : run;
   }
   if (run)
-    range = kg_piece_of(
-        e, range, kg_open_loop(e, kg_ceil_div(e->exprs, range.length, kg_number(e, run))), run);
+    range = kg_stretched_piece(e, range, kg_open_loop(e, kg_ceil_div(e->exprs, range.length, run)),
+                               run);
   for (int i = 0; i < pass->folds.count; i++) {
     const kg_term *fold = pass->folds.items[i];
-    states[i] = kg_run_length(fold, steps) ? start_state(p, fold) : p->cells[fold->id];
+    states[i] = kg_run_length(e, fold, steps) ? start_state(p, fold) : p->cells[fold->id];
   }
   for (kg_walk rows = {range, 1, unroll}; kg_walk_next(e, &rows);)
     sweep_rows(p, pass, states, &rows, partials);

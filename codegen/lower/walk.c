@@ -74,7 +74,7 @@ bool kg_walk_next(kg_emitter *e, kg_walk *w) {
   return false;
 }
 
-static kg_range piece(kg_emitter *e, kg_range range, kg_expr which, kg_expr length) {
+kg_range kg_stretched_piece(kg_emitter *e, kg_range range, kg_expr which, kg_expr length) {
   if (!length)
     return range;
   kg_expr skipped = kg_mul(e->exprs, which, length);
@@ -83,13 +83,13 @@ static kg_range piece(kg_emitter *e, kg_range range, kg_expr which, kg_expr leng
 }
 
 kg_range kg_piece_of(kg_emitter *e, kg_range range, kg_expr which, int64_t length) {
-  return piece(e, range, which, length ? kg_number(e, length) : NULL);
+  return kg_stretched_piece(e, range, which, length ? kg_number(e, length) : NULL);
 }
 
 kg_range kg_stretched_range(kg_emitter *e, const kg_span *span, kg_expr which, kg_expr length) {
   kg_expr zero = kg_number(e, 0);
-  return piece(e, (kg_range){zero, kg_max(e->exprs, kg_span_extent(e->exprs, span), zero)}, which,
-               length);
+  return kg_stretched_piece(
+      e, (kg_range){zero, kg_max(e->exprs, kg_span_extent(e->exprs, span), zero)}, which, length);
 }
 
 kg_range kg_piece_range(kg_emitter *e, const kg_span *span, kg_expr which, int64_t length) {

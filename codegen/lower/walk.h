@@ -35,6 +35,7 @@ bool kg_walk_next(kg_emitter *e, kg_walk *walk);
 kg_range kg_piece_of(kg_emitter *e, kg_range range, kg_expr which, int64_t length);
 kg_range kg_piece_range(kg_emitter *e, const kg_span *span, kg_expr which, int64_t length);
 /* The same for a length that is chosen at launch, or null. */
+kg_range kg_stretched_piece(kg_emitter *e, kg_range range, kg_expr which, kg_expr length);
 kg_range kg_stretched_range(kg_emitter *e, const kg_span *span, kg_expr which, kg_expr length);
 
 #endif

@@ -94,30 +94,62 @@ static bool makes_better_columns(const kg_survey *s, uint64_t side, uint64_t oth
   return kg_last_axis(&both)->uses & side ? ratio > 0.4 : ratio >= 2.5;
 }
 
-static bool find_dots(kg_survey *s, int lane_axis, kg_contraction *c) {
-  uint64_t outer = kg_span_uses(&s->kernel->outer), rows = 0, columns = 0;
+/* A patch takes the depth in any order, so the right factor's decides. */
+static void lay_out_for_cpu(const kg_survey *s, kg_contraction *c) {
+  kg_kernel *kernel = s->kernel;
+  uint64_t rows = kg_span_uses(&c->rows), columns = kg_span_uses(&c->columns);
+  kg_span both = axes_among(&kernel->outer, rows | columns);
+  order_by_stride(&both, kernel->stores.items[0].index);
+  c->turned = kg_last_axis(&both)->uses & rows;
+  if (c->turned)
+    order_by_stride(&c->rows, kernel->stores.items[0].index);
+  bool shared = !s->ordered && !kg_can_pair(s, c);
+  for (int i = 1; i < c->count; i++)
+    shared &= c->products[i].left == c->products[0].left;
+  c->patch = shared ? kg_find_patch(kernel, c->products[0].left, &c->rows, &c->depth) : NULL;
+  kg_expr right = main_index(s, columns, kg_span_uses(&kernel->inner));
+  if (c->patch && right)
+    order_by_stride(&c->depth, right);
+}
+
+static bool arrange_dots(const kg_survey *s, uint64_t rows, uint64_t columns, kg_contraction *c) {
   for (int i = 0; i < s->terms.count; i++) {
     kg_term *term = s->terms.items[i];
     if (term->kind != KG_TERM_FOLD)
       continue;
-    if (!c->count) {
-      if (!kg_is_op(term->args[0], KG_OP_MUL))
-        return false;
-      uint64_t a = term->args[0]->args[0]->uses & outer, b = term->args[0]->args[1]->uses & outer;
-      if (!(a & ~b) || !(b & ~a))
-        return false;
-      bool swap = lane_axis < 0 ? kg_decide(s, makes_better_columns(s, a & ~b, b & ~a))
-                                : a >> lane_axis & 1;
-      rows = swap ? b & ~a : a & ~b;
-      columns = swap ? a & ~b : b & ~a;
-      c->dtype = term->dtype;
-    }
-    if (c->count == KG_MAX_PRODUCTS || term->dtype != c->dtype ||
+    if (c->count == KG_MAX_PRODUCTS || (c->count && term->dtype != c->dtype) ||
         !split_product(term, rows, columns, &c->products[c->count]))
       return false;
+    c->dtype = term->dtype;
     c->count++;
   }
   lay_out(s, c, rows, columns);
+  if (kg_is_cpu(s->target))
+    lay_out_for_cpu(s, c);
+  return true;
+}
+
+static bool find_dots(kg_survey *s, int lane_axis, kg_contraction *c) {
+  int first = 0;
+  while (s->terms.items[first]->kind != KG_TERM_FOLD)
+    first++;
+  const kg_term *summand = s->terms.items[first]->args[0];
+  if (!kg_is_op(summand, KG_OP_MUL))
+    return false;
+  uint64_t outer = kg_span_uses(&s->kernel->outer);
+  uint64_t a = summand->args[0]->uses & ~summand->args[1]->uses & outer;
+  uint64_t b = summand->args[1]->uses & ~summand->args[0]->uses & outer;
+  if (!a || !b)
+    return false;
+  if (lane_axis >= 0 || !kg_is_cpu(s->target)) {
+    bool swap = lane_axis < 0 ? kg_decide(s, makes_better_columns(s, a, b)) : a >> lane_axis & 1;
+    return arrange_dots(s, swap ? b : a, swap ? a : b, c);
+  }
+  kg_contraction swapped = {0};
+  if (!arrange_dots(s, a, b, c) || !arrange_dots(s, b, a, &swapped))
+    return false;
+  if (kg_decide(s, kg_cpu_product_time(s, &swapped) < kg_cpu_product_time(s, c)))
+    *c = swapped;
   return true;
 }
 

@@ -3,7 +3,7 @@
 #ifndef KG_CODEGEN_SCHEDULE_CONTRACTION_H
 #define KG_CODEGEN_SCHEDULE_CONTRACTION_H
 
-#include "codegen/index/kernel.h"
+#include "codegen/schedule/patch.h"
 
 enum { KG_MAX_PRODUCTS = 3 };
 
@@ -28,6 +28,9 @@ typedef struct kg_contraction {
   /* Null, or the score's nested fold. The queries, on the left, use no keys, and the keys no rows.
    */
   kg_matmul scores;
+  /* These two are for a CPU's products. */
+  const kg_patch *patch; /* Null, or that of the one left factor. */
+  bool turned;           /* The stores run along the rows, so the sums are transposed for them. */
 } kg_contraction;
 
 /* The f16, bf16 or 8-bit term that a factor only widens, or else the factor itself. */

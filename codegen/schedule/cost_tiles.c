@@ -32,6 +32,10 @@ static double evaluations(const kg_survey *s, const kg_nest *nest, uint64_t uses
   double times = extent_of(kernel, uses | kg_span_uses(&nest->batch));
   if (!(uses & folded))
     return uses & columns ? s->outer : s->outer / (double)nest->schedule.tile;
+  const kg_patch *patch = nest->contraction->patch;
+  if (uses & rows && patch)
+    return kg_typical(nest->grid) *
+           (double)(kg_patch_length(patch, nest->schedule.rows) * patch->channel_count);
   if (uses & rows)
     return extent_of(kernel, uses | rows | kg_span_uses(&nest->batch)) * kg_typical(nest->tiles) /
            row_tiles;
@@ -43,7 +47,7 @@ static bool is_gathered(const kg_nest *nest, const kg_access *access) {
   const kg_span *spans[] = {&nest->columns, &nest->rows, &nest->minor, &nest->kernel->nested};
   bool folded = access->index->uses & (kg_span_uses(spans[2]) | kg_span_uses(spans[3]));
   bool strided = false;
-  for (int i = 0; i < (folded ? 4 : 1); i++) {
+  for (int i = 0; i < (folded ? 4 : 1 + nest->contraction->turned); i++) {
     double stride = fabs(kg_stride(access->index, kg_last_axis(spans[i])));
     if (stride == 1)
       return false;

@@ -11,6 +11,9 @@ enum {
   DEPTH_BYTES = 3072,    /* Of a staged row: a strip of them stays in L1. */
   CHUNK_VECTORS = 8448,  /* Of the right factors, which take about half of L2. */
   ROW_BAND = 48,         /* Every height and vector divides it. */
+  STREAMED_VECTORS = 2048,
+  LEAST_STREAMED = 1 << 20,
+  PATCH_BYTES = 384 << 10,
   MOST_ROWS = 192,
   MOST_COLUMNS = 512,
   WIDEST_HEAD = 512,
@@ -61,7 +64,7 @@ static void split_if_idle(kg_survey *s, kg_schedule *schedule, double blocks) {
                                   : even_piece(s->inner, s->inner / floor(fmax(parts, 2)), 64);
 }
 
-static bool can_pair(const kg_survey *s, const kg_contraction *c) {
+bool kg_can_pair(const kg_survey *s, const kg_contraction *c) {
   bool can = !s->strict && s->target->capabilities & KG_CAN_DOT_PAIRS && c->dtype == KGEN_F32;
   for (int i = 0; i < c->count; i++)
     can &= kg_narrow_factor(c->products[i].left)->dtype == KGEN_BF16 &&
@@ -69,10 +72,38 @@ static bool can_pair(const kg_survey *s, const kg_contraction *c) {
   return can && !s->ordered;
 }
 
+/* Whether the right factor is large, runs along the columns, and meets so few rows that the time to
+ * fetch it matters. */
+static bool streams_right(const kg_survey *s, const kg_contraction *c) {
+  if (c->patch || extent_of(s, &c->rows) > MOST_ROWS)
+    return false;
+  for (int i = 0; i < s->accesses.count; i++) {
+    const kg_access *access = &s->accesses.items[i];
+    if (access->load && access->bytes >= LEAST_STREAMED &&
+        access->index->uses & kg_span_uses(&c->depth) &&
+        kg_stride(access->index, kg_last_axis(&c->columns)) == 1 && c->depth.count == 1)
+      return true;
+  }
+  return false;
+}
+
+/* One block takes all the rows, and chunks so shallow that the next fits in L2 beside them. */
+static void tile_for_streaming(kg_survey *s, const kg_contraction *c, kg_schedule *schedule) {
+  double batch = extent_of(s, &c->batch), columns = extent_of(s, &c->columns);
+  int panel = schedule->unroll * schedule->vector;
+  double widest =
+      fmin(kg_leeway(s) * MOST_COLUMNS, batch * columns / (s->target->compute_units / 2.0));
+  schedule->tile = even_piece(columns, fmax(floor(widest / panel), 2) * panel, panel);
+  schedule->rows = (int64_t)round_up(extent_of(s, &c->rows), schedule->height);
+  double vectors = kg_leeway(s) * STREAMED_VECTORS * (schedule->paired ? 2 : 1);
+  schedule->depth =
+      even_piece(s->inner, vectors * schedule->vector / (double)(schedule->tile * c->count), 16);
+}
+
 static void tile_dot(kg_survey *s, const kg_contraction *c, kg_schedule *schedule) {
   double batch = extent_of(s, &c->batch), rows = extent_of(s, &c->rows),
          columns = extent_of(s, &c->columns);
-  schedule->paired = can_pair(s, c);
+  schedule->paired = kg_can_pair(s, c);
   int bytes = schedule->paired ? 2 : kg_dtype_bytes(c->dtype), cores = s->target->compute_units;
   choose_registers(s, schedule, rows, columns);
   int panel = schedule->unroll * schedule->vector;
@@ -92,10 +123,17 @@ static void tile_dot(kg_survey *s, const kg_contraction *c, kg_schedule *schedul
          batch * ceil(columns / (double)schedule->tile) * ceil(rows / MOST_ROWS) < cores)
     schedule->tile = even_piece(columns, (double)schedule->tile - panel, panel);
   double blocks = batch * ceil(columns / (double)schedule->tile);
-  schedule->rows =
-      even_piece(rows, kg_leeway(s) * fmax(fmin(rows * blocks / (4 * cores), MOST_ROWS), ROW_BAND),
-                 schedule->height);
-  if (s->random) {
+  /* Turned rows are stored as vectors. */
+  int band = c->turned && rows > 2 * MOST_ROWS ? ROW_BAND : schedule->height;
+  schedule->rows = even_piece(
+      rows, kg_leeway(s) * fmax(fmin(rows * blocks / (4 * cores), MOST_ROWS), ROW_BAND), band);
+  while (c->patch && schedule->rows > ROW_BAND &&
+         kg_patch_length(c->patch, schedule->rows) * c->patch->channel_count * bytes > PATCH_BYTES)
+    schedule->rows -= band;
+  if (streams_right(s, c) && kg_decide(s, true)) {
+    tile_for_streaming(s, c, schedule);
+    blocks = batch * ceil(columns / (double)schedule->tile);
+  } else if (s->random) {
     schedule->tile = (int64_t)panel * kg_vary(s, 0, 1, 2);
     schedule->rows = (int64_t)schedule->height * kg_vary(s, 0, 1, 16);
   }

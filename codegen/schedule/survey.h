@@ -91,6 +91,12 @@ bool kg_tile_for_gpu(kg_survey *s, const kg_contraction *c, kg_schedule *schedul
 bool kg_tile_for_cpu(kg_survey *s, const kg_contraction *c, kg_schedule *schedule,
                      kg_schedule *combine);
 
+/* Whether a CPU could keep the factors in bf16, and multiply two steps at once. */
+bool kg_can_pair(const kg_survey *s, const kg_contraction *c);
+/* For choosing which side of a CPU's product lies along its vectors. In multiply-adds of vectors.
+ */
+double kg_cpu_product_time(const kg_survey *s, const kg_contraction *c);
+
 /* Sets a DOT's unit and tiles, or returns false where warpgroups would not serve. */
 bool kg_tile_for_groups(kg_survey *s, const kg_contraction *c, kg_schedule *schedule);
 

@@ -45,6 +45,8 @@ static const example dots[] = {
     {"gated", 1,
      "(x: f32[26, 40], u: f32[40, 70], v: f32[40, 70]) { return logistic(x @ u * 0.1) * (x @ v) }"},
     {"written as a sum", 1, "(a: f32[24, 1, 40], b: f32[1, 36, 40]) { return sum(a * b, axis=2) }"},
+    {"few rows by a transpose", 1,
+     "(a: f32[13, 70], b: f32[403, 70], c: f32[403]) { return a @ transpose(b) + c }"},
     {"matrix by vector", 1, "(w: bf16[45, 300], x: bf16[300]) { return w @ x }"},
 };
 
@@ -55,6 +57,14 @@ static const example convolutions[] = {
     {"channels first, strided", 1,
      "(x: f32[2, 3, 21, 19], w: f32[10, 3, 5, 5]) {\n"
      "  return conv(x, w, stride=2, padding=2, layout=\"NCHW,OIHW->NCHW\") }"},
+    {"tiles that cross images",
+     1,
+     "(x: f32[n, 6, 7, 5], w: f32[32, 6, 3, 3]) { return conv(tanh(x), w, padding=1) }",
+     {13}},
+    {"along a symbolic length",
+     1,
+     "(x: f32[1, 4, n], w: f32[16, 4, 5]) { return conv(x, w, padding=4, dilation=2) }",
+     {230}},
     {"grouped and dilated", 1,
      "(x: bf16[1, 12, 12, 10], w: bf16[3, 3, 5, 36]) {\n"
      "  return conv(x, w, dilation=2, groups=2, layout=\"NHWC,HWIO->NHWC\") }"},

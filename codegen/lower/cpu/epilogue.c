@@ -75,3 +75,20 @@ void kg_finish_tile(kg_emitter *e, kg_block block, kg_tile tile, const kg_outcom
   kg_close_runs(e, &run);
   kg_tir_close(e->b);
 }
+
+/* A vector's worth of the tile's positions at a time. */
+void kg_finish_turned(kg_emitter *e, kg_block block, kg_tile tile, const kg_outcome *outcomes,
+                      int count) {
+  int lanes = e->nest->schedule.vector;
+  kg_outcome *turned = KG_COPY(e->arena, kg_outcome, outcomes, count);
+  kg_expr group = kg_open_pieces(e, tile.along, lanes), lines = tile.lines.range.length;
+  for (int i = 0; i < count; i++) {
+    kg_matrix from = outcomes[i].matrix;
+    turned[i].matrix = kg_new_matrix(e, from.dtype, lanes, lines->high);
+    kg_transpose_matrix(e, kg_submatrix(e, from, kg_number(e, 0), kg_scale(e->exprs, group, lanes)),
+                        lines, kg_number(e, lanes), turned[i].matrix);
+  }
+  kg_side positions = kg_piece_of_side(e, tile.along, group, lanes);
+  kg_finish_tile(e, block, (kg_tile){NULL, tile.point, positions, tile.lines}, turned, count);
+  kg_tir_close(e->b);
+}

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { CACHE_LINE = 64, LEAST_FETCHED = 256 << 10, MOST_A_STEP = 8 };
+enum { CACHE_LINE = 64, LEAST_FETCHED = 256 << 10, MOST_A_STEP = 8, LONGEST_STRETCH = 16 };
 
 double kg_loaded_bytes(const kg_emitter *e, const kg_term *load) {
   kg_type type = kg_node_of(e->kernel->function, (kg_value)load->number)->type;
@@ -46,6 +46,13 @@ kg_fetch kg_plan_fetch(kg_emitter *e, kg_tile tile, int64_t lines_on, int64_t tu
         turns};
   }
   return (kg_fetch){0};
+}
+
+int kg_fetch_stretch(const kg_fetch *fetch, int64_t steps) {
+  int stretch = LONGEST_STRETCH;
+  while (stretch > 1 && stretch * fetch->lines * fetch->width > MOST_A_STEP * fetch->turns * steps)
+    stretch /= 2;
+  return stretch;
 }
 
 void kg_fetch_share(kg_emitter *e, const kg_fetch *fetch, kg_expr step, int64_t steps) {

@@ -44,6 +44,8 @@ typedef struct kg_tile {
 
 /* Whether its loads are contiguous across the lines rather than along them. */
 bool kg_runs_across(kg_emitter *e, kg_tile tile);
+void kg_stage_along(kg_emitter *e, kg_tile tile, kg_matrix to);
+/* The same, by way of a transposition if that reads better. */
 void kg_stage(kg_emitter *e, kg_tile tile, kg_matrix to);
 /* For a right factor: zeros follow a short line, up to the pitch. Under a paired schedule each
  * element of `to` takes the bf16 of two lines. */
@@ -68,16 +70,33 @@ typedef struct kg_fetch {
 
 /* For the tile that lies `lines_on` lines past this one. */
 kg_fetch kg_plan_fetch(kg_emitter *e, kg_tile tile, int64_t lines_on, int64_t turns);
-/* Fetches what falls to one of a turn's steps. */
+/* How many of a turn's steps to take between fetches, which stay out of the innermost loop. */
+int kg_fetch_stretch(const kg_fetch *fetch, int64_t steps);
+/* Fetches what falls to one of a turn's stretches. */
 void kg_fetch_share(kg_emitter *e, const kg_fetch *fetch, kg_expr step, int64_t steps);
+
+/* Patches: patch.c */
+
+/* The factor at a row and a depth is element `spacing` * (start - `corner`) + table[depth] of
+ * `memory`, where the start is the patch's for that row. */
+typedef struct kg_staged_patch {
+  int memory, table;
+  kg_expr corner;
+  int64_t spacing;
+} kg_staged_patch;
+
+/* For a block's rows. A thread keeps the table, so it is written only if `is_new` holds. */
+kg_staged_patch kg_stage_patch(kg_emitter *e, kg_point *batch, kg_side rows, kg_ref is_new);
+kg_expr kg_start_in_patch(kg_emitter *e, const kg_staged_patch *staged, kg_expr row);
 
 /* Multiplying: multiply.c */
 
 /* A left factor: a tile whose lines run along the depth. It is read where it lies if it can be. */
 typedef struct kg_left {
   kg_tile tile;
-  kg_expr step;     /* Along a line in its tensor; null if it is staged. */
-  kg_matrix staged; /* By lines, or else by depth. */
+  kg_expr step;                 /* Along a line in its tensor; null if it is staged. */
+  kg_matrix staged;             /* By lines, or else by depth. */
+  const kg_staged_patch *patch; /* Null, or where it is instead. */
   bool by_depth;
   bool yields; /* A zero on the right makes a product nothing, even if this side is not finite. */
 } kg_left;
@@ -103,5 +122,8 @@ typedef struct kg_outcome {
 /* Makes a tile's stores, or else leaves its partial states. */
 void kg_finish_tile(kg_emitter *e, kg_block block, kg_tile tile, const kg_outcome *outcomes,
                     int count);
+/* The same with vectors across the tile's lines. */
+void kg_finish_turned(kg_emitter *e, kg_block block, kg_tile tile, const kg_outcome *outcomes,
+                      int count);
 
 #endif

@@ -2,8 +2,6 @@
  * product of a few scalars and a few vectors. */
 #include "codegen/lower/cpu/matrix.h"
 
-enum { FETCHING_STEPS = 16 /* Between prefetches, which stay out of the innermost loop. */ };
-
 static kg_expr step_in_tensor(kg_emitter *e, kg_tile tile) {
   const kg_term *term = tile.term;
   const kg_span *depth = tile.along.span;
@@ -40,6 +38,8 @@ static kg_expr start_of(kg_emitter *e, const kg_left *left, kg_expr line) {
   const kg_tile *tile = &left->tile;
   if (tile->lines.range.length->multiple % e->nest->schedule.height)
     line = kg_min(e->exprs, line, kg_offset(e->exprs, tile->lines.range.length, -1));
+  if (left->patch)
+    return kg_start_in_patch(e, left->patch, kg_add(e->exprs, tile->lines.range.from, line));
   if (!left->step)
     return kg_scale(e->exprs, line, left->by_depth ? 1 : left->staged.pitch);
   kg_point *point =
@@ -60,15 +60,23 @@ static kg_ref multiply_add(kg_emitter *e, kg_ref a, kg_ref b, kg_ref sum) {
 typedef struct block_of_sums {
   int memory;   /* The left factor's. */
   int together; /* Its elements that one step takes. */
-  kg_expr step; /* How far they move. */
+  kg_expr step; /* How far they move; or null, and they are where a table says. */
+  kg_matrix table;
   kg_ref starts[KG_MAX_HEIGHT], variables[KG_MAX_SUMS];
   kg_matrix right;
   bool skips_zeros;
 } block_of_sums;
 
+static kg_ref distance_at(kg_emitter *e, const block_of_sums *block, kg_expr step) {
+  if (block->step)
+    return kg_emit_index(e, kg_mul(e->exprs, step, block->step));
+  kg_tir_access entry = kg_access_step(e, block->table, kg_step_at(e, step, 1, NULL));
+  return kg_tir_convert(e->b, KGEN_I64, kg_tir_load(e->b, entry));
+}
+
 static void take_step(kg_emitter *e, const block_of_sums *block, kg_expr step, kg_ref *sums) {
   int vectors = e->nest->schedule.unroll;
-  kg_ref moved = kg_emit_index(e, kg_mul(e->exprs, step, block->step)), row[KG_MAX_SUMS] = {0};
+  kg_ref moved = distance_at(e, block, step), row[KG_MAX_SUMS] = {0};
   for (int j = 0; j < vectors; j++)
     row[j] = kg_read_vector(e, kg_submatrix(e, block->right, step, NULL), j);
   for (int i = 0; i < e->nest->schedule.height; i++) {
@@ -101,11 +109,15 @@ void kg_multiply(kg_emitter *e, const kg_left *left, kg_expr line, kg_matrix rig
   int count = schedule->height * schedule->unroll;
   block_of_sums block = {left->staged.memory, schedule->paired ? 2 : 1, left->step, .right = right,
                          left->yields};
-  if (left->step)
+  if (left->patch) {
+    block.memory = left->patch->memory;
+    block.table = (kg_matrix){left->patch->table, KGEN_I32, left->tile.along.range.from};
+  } else if (left->step) {
     block.memory = kg_tensor_cell(e, (kg_value)left->tile.term->number, NULL, false).memory;
-  else
-    block.step = kg_number(e, left->by_depth ? left->staged.pitch : 1);
-  block.step = kg_scale(e->exprs, block.step, block.together);
+    block.step = kg_scale(e->exprs, left->step, block.together);
+  } else {
+    block.step = kg_number(e, (left->by_depth ? left->staged.pitch : 1) * block.together);
+  }
   for (int i = 0; i < schedule->height; i++)
     block.starts[i] = kg_emit_index(e, start_of(e, left, kg_offset(e->exprs, line, i)));
   kg_ref zero = kg_tir_bits(e->b, e->nest->contraction->dtype, 0);
@@ -114,9 +126,10 @@ void kg_multiply(kg_emitter *e, const kg_left *left, kg_expr line, kg_matrix rig
   kg_side steps = {.range = {kg_number(e, 0), kg_ceil_div(e->exprs, left->tile.along.range.length,
                                                           kg_number(e, block.together))}};
   if (fetch->start) {
-    kg_expr stretch = kg_open_pieces(e, steps, FETCHING_STEPS);
-    kg_fetch_share(e, fetch, stretch, (steps.range.length->high - 1) / FETCHING_STEPS + 1);
-    steps = kg_piece_of_side(e, steps, stretch, FETCHING_STEPS);
+    int length = kg_fetch_stretch(fetch, steps.range.length->high);
+    kg_expr stretch = kg_open_pieces(e, steps, length);
+    kg_fetch_share(e, fetch, stretch, (steps.range.length->high - 1) / length + 1);
+    steps = kg_piece_of_side(e, steps, stretch, length);
   }
   take_steps(e, &block, steps.range, count);
   if (fetch->start)

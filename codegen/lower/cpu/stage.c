@@ -70,7 +70,7 @@ static int64_t unrolled_run(kg_emitter *e, kg_side along, kg_terms terms) {
   return length->value / run->value * vectors <= MOST_UNROLLED ? run->value : 0;
 }
 
-static void stage_along(kg_emitter *e, kg_tile tile, kg_matrix to) {
+void kg_stage_along(kg_emitter *e, kg_tile tile, kg_matrix to) {
   kg_terms terms = kg_terms_behind(e->kernel, tile.term);
   kg_expr line = kg_open_loop(e, tile.lines.range.length);
   tile.point = kg_enter(e, tile.point, tile.lines.span,
@@ -100,14 +100,14 @@ static void stage_across(kg_emitter *e, kg_tile tile, kg_matrix to) {
   kg_expr group = kg_open_pieces(e, tile.along, lanes);
   kg_side positions = kg_piece_of_side(e, tile.along, group, lanes);
   clear_if_short(e, turned, kg_number(e, lanes), positions.range.length, lanes);
-  stage_along(e, (kg_tile){tile.term, tile.point, positions, tile.lines}, turned);
+  kg_stage_along(e, (kg_tile){tile.term, tile.point, positions, tile.lines}, turned);
   kg_transpose_matrix(e, turned, kg_number(e, lanes), tile.lines.range.length,
                       kg_submatrix(e, to, kg_number(e, 0), kg_scale(e->exprs, group, lanes)));
   kg_tir_close(e->b);
 }
 
 void kg_stage(kg_emitter *e, kg_tile tile, kg_matrix to) {
-  (kg_runs_across(e, tile) ? stage_across : stage_along)(e, tile, to);
+  (kg_runs_across(e, tile) ? stage_across : kg_stage_along)(e, tile, to);
 }
 
 static kg_ref read_bits(kg_emitter *e, kg_matrix m, kg_expr line, int vector) {
