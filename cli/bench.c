@@ -25,11 +25,6 @@ static bool prints_text(const options *given) {
   return !has_flag(given, FLAG_JSON) && !has_flag(given, FLAG_CSV);
 }
 
-static bool rotates(const batch *b) {
-  return has_flag(b->given, FLAG_ROTATE) ||
-         (kgen_device_get_info(b->device)->is_gpu && !has_flag(b->given, FLAG_NO_ROTATE));
-}
-
 /* A result that aliases an argument is given that argument's memory, as its callers would do. */
 static void donate_arguments(session *s) {
   size_t first = s->signature->argument_count;
@@ -52,7 +47,7 @@ static outcome measure(const batch *b, session *s, measurement *m) {
                                 .dims = s->dims,
                                 .timed_ms = (double)flag_number(b->given, FLAG_TIME, 0),
                                 .runs = flag_number(b->given, FLAG_RUNS, 0),
-                                .rotation_bytes = rotates(b) ? kgen_rotation_bytes(b->device) : 0,
+                                .rotation_bytes = rotation_bytes_of(b->given, b->device),
                                 .visit_step = add_step,
                                 .context = m};
   size_t arguments = s->signature->argument_count;

@@ -11,6 +11,7 @@ outcome command_compile(const options *given);
 outcome command_explain(const options *given);
 outcome command_bench(const options *given);
 outcome command_profile(const options *given);
+outcome command_tune(const options *given);
 outcome command_cache(const options *given);
 
 /* Prints what the default cache has to say. */

@@ -7,7 +7,8 @@
 #include <string.h>
 
 #define COMPILING                                                                                  \
-  (TAKES(FLAG_TARGET) | TAKES(FLAG_STRICT) | TAKES(FLAG_TF32) | TAKES(FLAG_SCHEDULE_SEED))
+  (TAKES(FLAG_TARGET) | TAKES(FLAG_STRICT) | TAKES(FLAG_TF32) | TAKES(FLAG_SCHEDULE_SEED) |        \
+   TAKES(FLAG_UNTUNED))
 #define LAUNCHING                                                                                  \
   (COMPILING | TAKES(FLAG_DEVICE) | TAKES(FLAG_INPUTS) | TAKES(FLAG_DIM) | TAKES(FLAG_SEED))
 #define TIMING                                                                                     \
@@ -31,13 +32,19 @@ static const command commands[] = {
      "kgen compile softmax.kir --target sm_90 --emit ptx -o softmax.ptx", ONE_FILE,
      COMPILING | TAKES(FLAG_EMIT) | TAKES(FLAG_NAME) | TAKES(FLAG_OUTPUT), command_compile},
     {"explain", "FILE [--target T] [--json | --dot]",
-     "Show the kernels that a program becomes, with their schedules and costs.",
+     "Show the kernels that a program becomes, what was fused, and why the rest was not.",
      "kgen explain softmax.kir --target sm_90", ONE_FILE,
      COMPILING | TAKES(FLAG_JSON) | TAKES(FLAG_DOT), command_explain},
     {"bench", "FILE... [--device D] [--json | --csv]",
      "Time programs or bundles, and each kernel, against the device's roofline.",
      "kgen bench softmax.kir --sweep rows=256:4096 --plot roofline.svg", SOME_FILES,
      LAUNCHING | TIMING | TAKES(FLAG_JSON) | TAKES(FLAG_CSV), command_bench},
+    {"tune", "FILE... [--device D] [--budget SECONDS]",
+     "Search for faster schedules, and keep them for later compiles.",
+     "kgen tune softmax.kir --dim rows=4096 --budget 60", SOME_FILES,
+     (LAUNCHING & ~TAKES(FLAG_SCHEDULE_SEED)) | TAKES(FLAG_BUDGET) | TAKES(FLAG_ROTATE) |
+         TAKES(FLAG_NO_ROTATE) | TAKES(FLAG_JSON),
+     command_tune},
     {"profile", "FILE [--device D] [--trace OUT.json]",
      "Show where the time of compiling and running goes, with advice.",
      "kgen profile softmax.kir --trace softmax.json", ONE_FILE,

@@ -8,7 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum value_kind { SWITCH, TEXT, TEXT_LIST, NUMBER, COUNTING_NUMBER, BINDING } value_kind;
+typedef enum value_kind {
+  SWITCH,
+  TEXT,
+  TEXT_LIST,
+  NUMBER,
+  COUNTING_NUMBER,
+  SECONDS,
+  BINDING
+} value_kind;
 
 static const struct {
   const char *name, *letter;
@@ -55,6 +63,8 @@ static const struct {
                             "pick legal schedules at random, to test the compiler"},
     [FLAG_TRACE] = {"--trace", NULL, TEXT, "OUT.json",
                     "write every event, for ui.perfetto.dev; - is standard output"},
+    [FLAG_UNTUNED] = {"--untuned", NULL, SWITCH, "", "ignore what kgen tune has stored"},
+    [FLAG_BUDGET] = {"--budget", NULL, SECONDS, "SECONDS", "the most time for each file (20)"},
     [FLAG_JSON] = {"--json", NULL, SWITCH, "", "print JSON"},
     [FLAG_CSV] = {"--csv", NULL, SWITCH, "", "print CSV"},
     [FLAG_DOT] = {"--dot", NULL, SWITCH, "", "print a Graphviz graph"},
@@ -100,6 +110,12 @@ static bool is_number(const char *text, uint64_t least, uint64_t most) {
   return errno == 0 && value >= least && value <= most;
 }
 
+static bool is_duration(const char *text) {
+  char *end = NULL;
+  double seconds = strtod(text, &end);
+  return !*end && seconds >= 0.001 && seconds <= 1e6;
+}
+
 static outcome add_value(options *given, flag which, const char *value) {
   const char *name = flags[which].name, *equals = strchr(value, '=');
   value_kind kind = flags[which].kind;
@@ -109,6 +125,8 @@ static outcome add_value(options *given, flag which, const char *value) {
     return BAD_INPUT_AT(NULL, "%s takes a whole number, not '%s'", name, value);
   if (kind == COUNTING_NUMBER && !is_number(value, 1, 10000000))
     return BAD_INPUT_AT(NULL, "%s takes a number from 1 to 10000000, not '%s'", name, value);
+  if (kind == SECONDS && !is_duration(value))
+    return BAD_INPUT_AT(NULL, "%s takes seconds from 0.001 to 1000000, not '%s'", name, value);
   if (kind == BINDING && (!equals || equals == value || !is_number(equals + 1, 0, INT64_MAX)))
     return BAD_INPUT_AT(NULL, "%s takes a name and a size, as in rows=64, not '%s'", name, value);
   given->flags[which].items[given->flags[which].count++] = value;
@@ -220,6 +238,7 @@ kgen_compile_options compile_options_of(const options *given, const char *target
       .strict = has_flag(given, FLAG_STRICT),
       .tf32 = has_flag(given, FLAG_TF32),
       .schedule_seed = flag_number(given, FLAG_SCHEDULE_SEED, 0),
+      .untuned = has_flag(given, FLAG_UNTUNED),
   };
   show_progress(&settings);
   return settings;

@@ -17,6 +17,12 @@ static inline FILE *platform_open(const char *path, const char *mode) {
   return kg_fopen(path, mode);
 }
 
+/* While they are deferred, Ctrl-C is only noted, unless it was noted a while ago. So is SIGTERM. */
+void platform_defer_interrupts(bool defers);
+bool platform_was_interrupted(void);
+/* Ends the process as the interrupt would have, so that a script that ran it stops too. */
+_Noreturn void platform_end_as_interrupted(void);
+
 double platform_now_ms(void);
 bool platform_is_terminal(FILE *stream);
 

@@ -18,6 +18,37 @@ void platform_start(void) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
+static volatile sig_atomic_t interrupt, interrupted_at;
+
+/* A program such as `timeout` sends two at once. */
+static void note_interrupt(int number) {
+  sig_atomic_t now = (sig_atomic_t)(time(NULL) % 1000000);
+  if (!interrupt) {
+    interrupt = number;
+    interrupted_at = now;
+  } else if (now - interrupted_at > 1) {
+    (void)signal(number, SIG_DFL);
+    (void)raise(number);
+  }
+}
+
+void platform_defer_interrupts(bool defers) {
+  static const int numbers[] = {SIGINT, SIGTERM};
+  struct sigaction old,
+      wanted = {.sa_handler = defers ? note_interrupt : SIG_DFL, .sa_flags = SA_RESTART};
+  for (size_t i = 0; i < COUNT(numbers); i++)
+    if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+      sigaction(numbers[i], &wanted, NULL);
+}
+
+bool platform_was_interrupted(void) { return interrupt; }
+
+void platform_end_as_interrupted(void) {
+  (void)fflush(NULL);
+  (void)raise(interrupt);
+  exit(128 + interrupt);
+}
+
 double platform_now_ms(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);

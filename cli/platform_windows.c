@@ -25,6 +25,16 @@ void platform_start(void) {
     SetConsoleOutputCP(CP_UTF8);
 }
 
+static volatile LONG interrupts;
+
+static BOOL WINAPI note_interrupt(DWORD event) {
+  return event == CTRL_C_EVENT && InterlockedIncrement(&interrupts) == 1;
+}
+
+void platform_defer_interrupts(bool defers) { SetConsoleCtrlHandler(note_interrupt, defers); }
+bool platform_was_interrupted(void) { return interrupts; }
+void platform_end_as_interrupted(void) { exit((int)CONTROL_C_EXIT); }
+
 double platform_now_ms(void) {
   LARGE_INTEGER now, rate;
   QueryPerformanceCounter(&now);

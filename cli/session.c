@@ -3,11 +3,18 @@
 
 #include "cli/elements.h"
 #include "cli/platform.h"
+#include "kgen/timing.h"
 
 #include <stdlib.h>
 
 outcome open_device(const options *given, kgen_device **device) {
   return report(NULL, kgen_device_open(flag_text(given, FLAG_DEVICE), NULL, device));
+}
+
+uint64_t rotation_bytes_of(const options *given, const kgen_device *device) {
+  bool rotates = has_flag(given, FLAG_ROTATE) ||
+                 (kgen_device_get_info(device)->is_gpu && !has_flag(given, FLAG_NO_ROTATE));
+  return rotates ? kgen_rotation_bytes(device) : 0;
 }
 
 static size_t tensor_count(const session *s) {

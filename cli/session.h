@@ -30,6 +30,9 @@ typedef struct session {
 /* Opens the device that --device names. */
 outcome open_device(const options *given, kgen_device **device);
 
+/* For kgen_time: as --rotate or --no-rotate says, and else only on a GPU. */
+uint64_t rotation_bytes_of(const options *given, const kgen_device *device);
+
 /* Calls `use` with a fresh session for each file, and returns the worst outcome. */
 outcome for_each_file(const options *given, outcome (*use)(session *s));
 

@@ -18,6 +18,7 @@
 #include "kgen/support.h"
 #include "kgen/timing.h"
 #include "kgen/trace.h"
+#include "kgen/tune.h"
 #include "kgen/version.h"
 
 #endif

@@ -193,6 +193,7 @@ void kg_evaluate_dot(kg_evaluation *evaluation, const kg_node *node, kg_libertie
       load_line(&d, &right, &columns[j]);
     for (int64_t top = 0; top < m; top += LINES_AT_ONCE) {
       int64_t height = m - top < LINES_AT_ONCE ? m - top : LINES_AT_ONCE;
+      kg_check_patience(evaluation);
       for (int64_t i = 0; i < height; i++)
         load_line(&d, &left, &rows[i]);
       for (int64_t j = 0; j < n; j++)

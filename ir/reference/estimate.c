@@ -8,8 +8,6 @@
 #include "base/api.h"
 #include "ir/reference/evaluate.h"
 
-enum { SAMPLES = 7 };
-
 /* A result is estimated when it has a range wider than this share of its magnitude. */
 static const double widest_plain_range = 0x1p-7;
 
@@ -19,7 +17,7 @@ static const double margin = 4;
 kg_range kg_pick_point(int sample, kgen_dtype dtype, kg_range r, int64_t tensor, int64_t element) {
   if (!isfinite(r.low) || !isfinite(r.high))
     return r;
-  if (sample == SAMPLES)
+  if (sample == KG_SAMPLES)
     return kg_round_range(kg_working_dtype(dtype),
                           kg_one_float(r.low == r.high ? r.high : r.low / 2 + r.high / 2));
   uint64_t bits = (uint64_t)element ^ (uint64_t)tensor << 40 ^ (uint64_t)((sample + 1) / 2) << 32;
@@ -146,6 +144,7 @@ typedef struct estimate {
   const int64_t *dimensions;
   const void *const *arguments;
   bool strict;
+  kg_patience patience;
   kgen_reference *bounds, *sample;
   kg_ranges *seen; /* By result: the hull of the samples, where there is an estimate. */
   kg_arena arena;
@@ -184,10 +183,10 @@ static void estimate_results(void *context) {
     e->seen[i] = (kg_ranges){e->bounds->results[i].dtype, e->bounds->results[i].view};
     kg_allocate_ranges(&e->pool, &e->seen[i]);
   }
-  for (int sample = 1; needed && sample <= SAMPLES; sample++) {
+  for (int sample = 1; needed && sample <= KG_SAMPLES; sample++) {
     kgen_reference_release(e->sample);
-    kgen_status status =
-        kg_evaluate(e->graph, e->dimensions, e->arguments, e->strict, sample, &e->sample);
+    kgen_status status = kg_evaluate(e->graph, e->dimensions, e->arguments, e->strict, sample,
+                                     e->patience, &e->sample);
     if (status != KGEN_OK)
       kg_reraise(status);
     for (size_t i = 0; i < count; i++)
@@ -199,16 +198,14 @@ static void estimate_results(void *context) {
       narrow(e, &e->bounds->results[i], &e->seen[i]);
 }
 
-kgen_status kgen_reference_evaluate(const kgen_graph *graph, const int64_t *dimensions,
-                                    const void *const *arguments,
-                                    const kgen_reference_options *options,
-                                    kgen_reference **reference) {
-  KG_REQUIRE_OUTPUT(reference);
-  KG_REQUIRE(graph);
+kgen_status kg_reference_evaluate(const kgen_graph *graph, const int64_t *dimensions,
+                                  const void *const *arguments,
+                                  const kgen_reference_options *options, kg_patience patience,
+                                  kgen_reference **reference) {
   kgen_reference_options settings;
   KG_RETURN_IF_FAILED(kg_read_options(options, &settings, sizeof settings));
-  estimate e = {graph, dimensions, arguments, settings.strict != 0};
-  KG_RETURN_IF_FAILED(kg_evaluate(graph, dimensions, arguments, e.strict, 0, &e.bounds));
+  estimate e = {graph, dimensions, arguments, settings.strict != 0, patience};
+  KG_RETURN_IF_FAILED(kg_evaluate(graph, dimensions, arguments, e.strict, 0, patience, &e.bounds));
   kgen_status status = settings.estimate ? kg_try(estimate_results, &e) : KGEN_OK;
   for (size_t i = 0; e.seen && i < e.bounds->count; i++)
     kg_release_ranges(&e.pool, &e.seen[i]);
@@ -220,4 +217,13 @@ kgen_status kgen_reference_evaluate(const kgen_graph *graph, const int64_t *dime
   else
     kgen_reference_release(e.bounds);
   return status;
+}
+
+kgen_status kgen_reference_evaluate(const kgen_graph *graph, const int64_t *dimensions,
+                                    const void *const *arguments,
+                                    const kgen_reference_options *options,
+                                    kgen_reference **reference) {
+  KG_REQUIRE_OUTPUT(reference);
+  KG_REQUIRE(graph);
+  return kg_reference_evaluate(graph, dimensions, arguments, options, (kg_patience){0}, reference);
 }

@@ -208,6 +208,7 @@ static void evaluate_node(job *j, const frame *f, kg_value value) {
   liberties.typical = evaluation->sample > 0;
   kg_ranges *out = &f->values[value];
   evaluation->values = f->values;
+  kg_check_patience(evaluation);
   for (int i = 0; i < kg_result_count(node); i++)
     set_shape(evaluation, &node[i], &out[i]);
   switch (node->op) {
@@ -262,9 +263,10 @@ static void evaluate_graph(void *context) {
 }
 
 kgen_status kg_evaluate(const kgen_graph *graph, const int64_t *dimensions,
-                        const void *const *arguments, bool strict, int sample,
+                        const void *const *arguments, bool strict, int sample, kg_patience patience,
                         kgen_reference **reference) {
-  job j = {graph, arguments, strict, .evaluation = {.dimensions = dimensions, .sample = sample}};
+  job j = {graph, arguments, strict,
+           .evaluation = {.dimensions = dimensions, .sample = sample, .patience = patience}};
   kgen_status status = kg_try(evaluate_graph, &j);
   for (const frame *f = j.frames; f; f = f->next)
     clear(&j, f);

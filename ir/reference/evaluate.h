@@ -7,13 +7,27 @@
 #include "ir/reference/tensor.h"
 #include "kgen/reference.h"
 
+enum { KG_SAMPLES = 7 }; /* The further runs that an estimate takes. */
+
+/* Null, or what to call every so often, with the run's sample. It may raise. */
+typedef struct kg_patience {
+  void (*check)(void *context, int sample);
+  void *context;
+} kg_patience;
+
 typedef struct kg_evaluation {
   kg_arena scratch; /* Emptied after each node. */
   kg_storage_pool pool;
   const int64_t *dimensions;
   int sample; /* From 1 in a run for an estimate, whose every value is one point of its range. */
   kg_ranges *values; /* By node of the running function. Types and sizes are set beforehand. */
+  kg_patience patience;
 } kg_evaluation;
+
+static inline void kg_check_patience(const kg_evaluation *evaluation) {
+  if (evaluation->patience.check)
+    evaluation->patience.check(evaluation->patience.context, evaluation->sample);
+}
 
 static inline const kg_ranges *kg_operand_of(const kg_evaluation *evaluation, const kg_node *node,
                                              int index) {
@@ -27,8 +41,14 @@ struct kgen_reference {
 
 /* One run of the graph. The caller releases the reference. */
 kgen_status kg_evaluate(const kgen_graph *graph, const int64_t *dimensions,
-                        const void *const *arguments, bool strict, int sample,
+                        const void *const *arguments, bool strict, int sample, kg_patience patience,
                         kgen_reference **reference);
+
+/* kgen_reference_evaluate, for a caller that may give up. */
+kgen_status kg_reference_evaluate(const kgen_graph *graph, const int64_t *dimensions,
+                                  const void *const *arguments,
+                                  const kgen_reference_options *options, kg_patience patience,
+                                  kgen_reference **reference);
 
 /* Raises `into` to cover what `from` has been through. */
 void kg_inherit(kg_lineage *into, kg_lineage from);
