@@ -7,6 +7,7 @@ y = softmax(x)  # x is NumPy's, PyTorch's or JAX's, and so is y.
 from ._core import __version__
 from ._kinds import put
 from .array import Array
+from .builder import Builder, Size, Value, Window
 from .cache import Cache, default_cache
 from .device import Device, DeviceInfo, devices, empty_cache, open_device
 from .errors import (
@@ -29,6 +30,7 @@ from .signature import Dimension, Port, Signature
 
 __all__ = [
     "Array",
+    "Builder",
     "Cache",
     "CacheWarning",
     "Device",
@@ -47,8 +49,11 @@ __all__ = [
     "Program",
     "Report",
     "Signature",
+    "Size",
     "UnavailableError",
     "UnsupportedError",
+    "Value",
+    "Window",
     "__version__",
     "compile",
     "default_cache",
