@@ -24,6 +24,9 @@ foreach(name expr ir_builder ir_errors ir_limits ir_meaning ir_text reference_bo
   borrow(${name})
 endforeach()
 borrow(cycles cpu 500)
+foreach(name trace trace_files trace_products)
+  borrow(${name})
+endforeach()
 
 foreach(subject kernels system)
   kgen_test(windows_${subject} ${subject}_windows.c)
