@@ -51,9 +51,11 @@ kg_expr kg_column_vectors(const kg_job *job, const kg_scattering *s);
 /* Takes the lowest digit of `*rest` for the number of a vector. */
 kg_spot kg_take_columns(kg_writer *w, const kg_scattering *s, kg_term *rest);
 
-/* Whether updates may combine with each other first, which needs a built-in combiner. */
+/* Whether updates may combine with each other first, which needs a built-in combiner. Their
+ * product could overflow where a small element's never does. */
 static inline bool kg_may_regroup(const kg_job *job, const kg_scattering *s) {
-  return !s->scatter->body && !(job->strict && kg_is_float(s->input.dtype));
+  bool keeps_order = job->strict || s->scatter->combiner == KG_OP_MUL;
+  return !s->scatter->body && !(keeps_order && kg_is_float(s->input.dtype));
 }
 
 /* Sorts the items by slot, and gives each slot's to one thread for each vector of columns. */

@@ -8,11 +8,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const names[] = {
-    "sort_keys",       "sort_long",       "sort_opaque",  "sort_symbolic",
-    "top_k",           "top_k_symbolic",  "scan",         "scan_bodies",
-    "scan_drift",      "scan_symbolic",   "scatter_rows", "scatter_scalars",
-    "scatter_windows", "scatter_symbolic"};
+static const char *const names[] = {"sort_keys",
+                                    "sort_long",
+                                    "sort_opaque",
+                                    "sort_symbolic",
+                                    "top_k",
+                                    "top_k_symbolic",
+                                    "scan",
+                                    "scan_bodies",
+                                    "scan_drift",
+                                    "scan_symbolic",
+                                    "scatter_rows",
+                                    "scatter_scalars",
+                                    "scatter_windows",
+                                    "scatter_symbolic",
+                                    "scatter_products"};
 
 enum { LONGEST_TEXT = 4096, MOST_DIMS = 4 };
 
