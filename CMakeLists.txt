@@ -1,7 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
 project(kgen VERSION 0.1.0 LANGUAGES C)
 
-option(KGEN_TESTS "Build the tests and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+include(CMakeDependentOption)
+option(KGEN_COMPILER "Build libkgen and its worker, which needs LLVM, and not only the runtime" ON)
+cmake_dependent_option(KGEN_COMMAND "Build the kgen command, which needs cJSON"
+  ${PROJECT_IS_TOP_LEVEL} KGEN_COMPILER OFF)
+cmake_dependent_option(KGEN_TESTS "Build the tests and the benchmarks"
+  ${PROJECT_IS_TOP_LEVEL} KGEN_COMMAND OFF)
+option(KGEN_INSTALL "Add kgen to what cmake --install installs" ${PROJECT_IS_TOP_LEVEL})
 option(KGEN_WERROR "Treat warnings as errors" OFF)
 set(KGEN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -37,7 +43,11 @@ if(MINGW)
 endif()
 
 # A layer is every C file under its folder, apart from the worker's and the other system's.
-foreach(layer base ir codegen runtime)
+set(layers base runtime)
+if(KGEN_COMPILER)
+  list(APPEND layers ir codegen)
+endif()
+foreach(layer ${layers})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.c)
   list(FILTER sources EXCLUDE REGEX "/codegen/llvm/worker/|${KGEN_OTHER_SYSTEM}")
   add_library(kgen-${layer}-objects OBJECT ${sources})
@@ -47,9 +57,11 @@ foreach(layer base ir codegen runtime)
   set(${layer} $<TARGET_OBJECTS:kgen-${layer}-objects>)
 endforeach()
 
-function(kgen_shared_library name)
+# Other projects know it as kgen::ALIAS, whether it is installed or a part of their build.
+function(kgen_shared_library name alias)
   add_library(${name} SHARED ${ARGN})
-  target_include_directories(${name} INTERFACE ${PROJECT_SOURCE_DIR}/include)
+  add_library(kgen::${alias} ALIAS ${name})
+  target_include_directories(${name} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${name} PRIVATE ${KGEN_SYSTEM_LIBRARIES})
   if(NOT MSVC)
     target_link_options(${name} PRIVATE LINKER:--gc-sections,--as-needed)
@@ -57,27 +69,36 @@ function(kgen_shared_library name)
   if(NOT KGEN_SANITIZE AND NOT WIN32)
     target_link_options(${name} PRIVATE LINKER:--no-undefined)
   endif()
-  set_target_properties(${name} PROPERTIES
+  set_target_properties(${name} PROPERTIES EXPORT_NAME ${alias}
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endfunction()
 
-kgen_shared_library(kgen ${base} ${ir} ${codegen} ${runtime})
 # For deploying bundles.
-kgen_shared_library(kgen-runtime ${base} ${runtime})
+kgen_shared_library(kgen-runtime runtime ${base} ${runtime})
 if(NOT MSVC)
   target_link_options(kgen-runtime PRIVATE $<$<NOT:$<CONFIG:Debug>>:LINKER:--strip-debug>)
 endif()
-# The same code as libkgen with its internals visible, for the worker and the unit tests.
-add_library(kgen-internal STATIC ${base} ${ir} ${codegen} ${runtime})
-target_link_libraries(kgen-internal PUBLIC ${KGEN_SYSTEM_LIBRARIES})
 
-add_subdirectory(codegen/llvm/worker)
+if(KGEN_COMPILER)
+  kgen_shared_library(kgen kgen ${base} ${ir} ${codegen} ${runtime})
+  # The same code with its internals visible, for the unit tests.
+  add_library(kgen-internal STATIC EXCLUDE_FROM_ALL ${base} ${ir} ${codegen} ${runtime})
+  target_link_libraries(kgen-internal PUBLIC ${KGEN_SYSTEM_LIBRARIES})
+  add_subdirectory(codegen/llvm/worker)
+  add_dependencies(kgen kgen-llvm)
+endif()
 include(cmake/identity.cmake)
-add_subdirectory(cli)
-# The command and all that it needs to run.
-add_custom_target(kgen-command)
-add_dependencies(kgen-command kgen-cli kgen-llvm)
-include(cmake/install.cmake)
+
+if(KGEN_COMMAND)
+  add_subdirectory(cli)
+  # The command and all that it needs to run.
+  add_custom_target(kgen-command)
+  add_dependencies(kgen-command kgen-cli)
+endif()
+include(cmake/embed.cmake)
+if(KGEN_INSTALL)
+  include(cmake/install.cmake)
+endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT WIN32)
   add_subdirectory(python)
 endif()

@@ -6,7 +6,9 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
@@ -18,6 +20,11 @@ else()
   add_compile_options(-Wall -Wextra -Wshadow -Wvla -ffp-contract=off -ffunction-sections
     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes;-Wno-missing-field-initializers>"
     $<$<BOOL:${KGEN_WERROR}>:-Werror>)
+endif()
+
+# The compiler's arithmetic must stay exact under an enclosing project's flags.
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT MSVC)
+  add_compile_options(-fno-fast-math)
 endif()
 
 # Programs get the stack that Linux gives them.

@@ -10,20 +10,19 @@ endif()
 enable_language(CXX)
 
 find_program(KGEN_LLVM_CONFIG NAMES llvm-config-22 llvm-config REQUIRED)
-function(llvm_config variable)
+function(kgen_ask_llvm variable)
   execute_process(COMMAND ${KGEN_LLVM_CONFIG} ${ARGN} OUTPUT_VARIABLE output
     OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   set(${variable} "${output}" PARENT_SCOPE)
 endfunction()
-llvm_config(llvm_version --version)
+kgen_ask_llvm(llvm_version --version)
 if(NOT llvm_version MATCHES "^22\\.")
   message(FATAL_ERROR "kgen needs LLVM 22, and ${KGEN_LLVM_CONFIG} is ${llvm_version}")
 endif()
-llvm_config(llvm_headers --includedir)
-llvm_config(llvm_folder --libdir)
+kgen_ask_llvm(llvm_headers --includedir)
+kgen_ask_llvm(llvm_folder --libdir)
 
 find_file(KGEN_LLVM_ARCHIVE libLLVMCore.a PATHS ${llvm_folder} NO_DEFAULT_PATH)
-include(CMakeDependentOption)
 cmake_dependent_option(KGEN_STATIC_LLVM
   "Link LLVM into the worker, which then starts sooner and needs no library" ON
   KGEN_LLVM_ARCHIVE OFF)
@@ -40,7 +39,7 @@ endif()
 
 if(KGEN_STATIC_LLVM)
   set(used_targets X86 AArch64 NVPTX AMDGPU SPIRV)
-  llvm_config(llvm_libraries --link-static --libs ${used_targets}
+  kgen_ask_llvm(llvm_libraries --link-static --libs ${used_targets}
     lto dtlto option libdriver windowsdriver windowsmanifest debuginfopdb)
   string(APPEND llvm_libraries " -l:libz.a -l:libzstd.a")
 
@@ -49,7 +48,7 @@ if(KGEN_STATIC_LLVM)
   set(unused xmlAddChild xmlCopyNamespace xmlDocDumpFormatMemoryEnc xmlDocGetRootElement
     xmlDocSetRootElement xmlFree xmlFreeDoc xmlFreeNode xmlFreeNs xmlNewDoc xmlNewNs xmlNewProp
     xmlReadMemory xmlSetGenericErrorFunc xmlStrdup xmlUnlinkNode)
-  llvm_config(other_targets --targets-built)
+  kgen_ask_llvm(other_targets --targets-built)
   separate_arguments(other_targets)
   list(REMOVE_ITEM other_targets ${used_targets})
   foreach(part TargetInfo Target TargetMC AsmPrinter AsmParser)
@@ -65,11 +64,9 @@ if(KGEN_STATIC_LLVM)
     target_link_options(kgen-llvm PRIVATE -static)
   endif()
 else()
-  llvm_config(llvm_libraries --link-shared --libs)
+  kgen_ask_llvm(llvm_libraries --link-shared --libs)
   string(APPEND llvm_libraries " -lz -lzstd")
 endif()
 separate_arguments(llvm_libraries)
 target_link_libraries(kgen-llvm PRIVATE kgen-base-objects lldELF lldCOFF lldCommon ${llvm_libraries}
   ${KGEN_SPIRV_TOOLS} ${KGEN_SYSTEM_LIBRARIES})
-
-install(TARGETS kgen-llvm DESTINATION libexec)

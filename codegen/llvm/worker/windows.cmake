@@ -12,4 +12,3 @@ target_include_directories(kgen-llvm SYSTEM PRIVATE ${KGEN_LLVM_INCLUDE} ${KGEN_
 target_link_libraries(kgen-llvm PRIVATE kgen-base-objects ${KGEN_LLVM_C} ${KGEN_SPIRV_TOOLS}
   ${KGEN_SYSTEM_LIBRARIES})
 kgen_wide_main(kgen-llvm)
-install(TARGETS kgen-llvm DESTINATION bin)
