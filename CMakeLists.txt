@@ -99,7 +99,7 @@ include(cmake/embed.cmake)
 if(KGEN_INSTALL)
   include(cmake/install.cmake)
 endif()
-if(PROJECT_IS_TOP_LEVEL AND NOT WIN32)
+if(PROJECT_IS_TOP_LEVEL AND KGEN_COMMAND AND NOT WIN32)
   add_subdirectory(python)
 endif()
 
