@@ -71,7 +71,9 @@ static const int *count_uses(const kg_groups *g) {
     const kg_node *node = kg_node_of(function, v);
     if (!uses[v] && !g->roles[v])
       continue;
-    int passed = is_free(function, node) && !g->roles[v] ? uses[v] : 1;
+    /* What is padded may then be stored by its own producer, and the padding by nobody. */
+    bool passes = is_free(function, node) || node->op == KG_OP_PAD;
+    int passed = passes && !g->roles[v] ? uses[v] : 1;
     for (int i = 0; i < node->operand_count; i++) {
       bool repeats = repeats_elements(node) || node->op == KG_OP_GATHER;
       if (i == 0 || node->operands[i] != node->operands[0] || !kg_is_elementwise(node->op))

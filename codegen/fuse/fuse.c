@@ -170,7 +170,9 @@ static void consider_bridging(search *s, const candidates *partners, move *best)
     }
 }
 
-static bool improve(search *s, int group) {
+/* In the first round a group keeps what it has merged with, until the readers have had their turn:
+ * a value that is stored as they want it may let them go. */
+static bool improve(search *s, int group, int round) {
   kg_groups *g = &s->g;
   move best = {0};
   candidates partners = find_partners(g, group);
@@ -183,7 +185,8 @@ static bool improve(search *s, int group) {
     if (kg_complete_merger(g, &m.changed))
       consider(s, m, &best);
   }
-  for (int i = 0; i < anchors->count && (thorough || !best.changed.count); i++)
+  bool keeps = round == 0 && anchors->count > 1 && kg_is_fold(g->function, g->groups[group].leader);
+  for (int i = 0; i < anchors->count && !keeps && (thorough || !best.changed.count); i++)
     consider_dissolving(s, group, anchors->items[i], &best);
   if (!best.changed.count)
     consider_bridging(s, &partners, &best);
@@ -235,7 +238,8 @@ kg_fused kg_fuse(kg_fusion *fusion, const kg_function *function, const kg_functi
     for (int group = 0, count = searched->nodes.count; group < count; group++) {
       if (round == 0 && group % REPORT_INTERVAL == 0)
         kg_report(fusion->progress, "ops fused", group, count);
-      while (s.g.groups[group].anchors.count && !never_merges(&s.g, group) && improve(&s, group))
+      while (s.g.groups[group].anchors.count && !never_merges(&s.g, group) &&
+             improve(&s, group, round))
         improved = true;
     }
   }
