@@ -1,0 +1,96 @@
+"""The back end's pipeline.
+
+    Dynamo → AOTAutograd → steps (split.py) → kgen graphs (lower.py) → one function (wrapper.py)
+
+Every tensor that passes between steps has the strides that tracing found for it.
+"""
+
+import functools
+import itertools
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch.fx import GraphModule, Node
+
+from kgen.torch import devices, ops
+from kgen.torch.lower import Lowered, Refusal, lower
+from kgen.torch.options import Options
+from kgen.torch.report import report_fallback, statistics
+from kgen.torch.split import Part, Plan, prepare, split
+from kgen.torch.wrapper import Wrapper
+
+_serials = itertools.count()
+
+
+def _plan(module: GraphModule, name: str, options: Options) -> tuple[Plan, dict[Part, Lowered]]:
+    """An op whose lowering fails goes to PyTorch, and the graph is split again."""
+    refused: dict[Node, str] = {}
+    while True:
+        plan = split(module.graph, refused, options.eager_random)
+        parts = [step for step in plan.steps if isinstance(step, Part)]
+        try:
+            return plan, {
+                part: lower(module, plan, part, f"{name}_{i}") for i, part in enumerate(parts)
+            }
+        except Refusal as refusal:
+            refused[refusal.node] = f" ({refusal.__cause__})"
+
+
+def _compile_graph(
+    module: GraphModule, _inputs: Sequence[Any], *, name: str, options: Options
+) -> Callable[[list[Any]], Any]:
+    prepare(module)
+    plan, lowered = _plan(module, name, options)
+    for node, reason in plan.fallbacks.items():
+        report_fallback(node, reason, options.fallback)
+    stem = None
+    if options.dump is not None:
+        Path(options.dump).mkdir(parents=True, exist_ok=True)
+        stem = Path(options.dump, f"{name}-{os.getpid()}-{next(_serials)}")
+        for i, each in enumerate(lowered.values()):
+            Path(f"{stem}-{i}.kir").write_text(str(each.graph), encoding="utf-8")
+
+    wrapper = Wrapper(module, plan)
+    for step in plan.steps:
+        if isinstance(step, Part):
+            program = devices.compile_for(step.device, lowered[step].graph, options)
+            statistics.programs += 1
+            statistics.cached += program.was_cached
+            statistics.kernels += program.kernel_count
+            wrapper.launch(step, lowered[step], devices.launcher(step.device, program))
+        else:
+            wrapper.run(step)
+    statistics.graphs += 1
+    source = wrapper.source()
+    if stem:
+        Path(f"{stem}.py").write_text(source, encoding="utf-8")
+    return wrapper.load(source, f"{stem}.py" if stem else f"<kgen {name}>")
+
+
+def backend(
+    module: GraphModule,
+    inputs: Sequence[Any],
+    *,
+    options: Mapping[str, object] | None = None,
+    mode: str | None = None,
+) -> Callable[..., Any]:
+    """What `torch.compile` calls with each graph. docs/pytorch.md lists the options."""
+    if mode is not None:
+        warnings.warn(f"kgen ignores mode={mode!r}, which is Inductor's", stacklevel=1)
+    compiler = functools.partial(_compile_graph, options=Options.parse(options or {}))
+    return aot_autograd(
+        inference_compiler=functools.partial(compiler, name="inference"),
+        fw_compiler=functools.partial(compiler, name="forward"),
+        bw_compiler=functools.partial(compiler, name="backward"),
+        partition_fn=min_cut_rematerialization_partition,
+        decompositions=ops.decompositions(),
+        keep_inference_input_mutations=True,
+    )(module, inputs)
+
+
+backend.reset = statistics.reset  # type: ignore[attr-defined]
