@@ -1,6 +1,7 @@
 /* A CPU's folds down wide columns. A tile's states stay in scratch, and each few rows are swept
  * across the whole tile, so that memory is read in the order in which it lies. */
 #include "codegen/lower/nest.h"
+#include "codegen/lower/prefetch.h"
 
 #include "ir/expr_form.h"
 
@@ -63,6 +64,10 @@ static void sweep_rows(const panel *p, const kg_pass *pass, kg_cell *const *stat
   for (kg_walk w = column_walk(p); kg_walk_next(e, &w);) {
     kg_point *column = enter_column(p, &w);
     kg_point **points = partials ? NULL : kg_enter_steps(e, column, &e->nest->minor, rows);
+    /* Light work leaves the processor's own prefetcher far enough ahead. */
+    for (int i = 0; i < rows->count && points && e->nest->schedule.online; i++)
+      kg_prefetch_line(e, p->batch, &e->nest->minor, rows->steps[i], rows->count, &e->nest->columns,
+                       w.steps[0]);
     for (int i = 0; i < pass->folds.count; i++) {
       const kg_term *fold = pass->folds.items[i];
       const kg_ref *state = read_state(p, column, states[i], fold);

@@ -30,6 +30,12 @@ void kg_prefetch(kg_emitter *e, kg_point *parent, const kg_span *span, kg_step s
   }
 }
 
+void kg_prefetch_line(kg_emitter *e, kg_point *parent, const kg_span *lines, kg_step line,
+                      int lines_on, const kg_span *span, kg_step step) {
+  kg_step later = kg_step_at(e, kg_offset(e->exprs, line.position, lines_on), 1, NULL);
+  kg_prefetch(e, kg_enter(e, parent, lines, later), span, step, 0);
+}
+
 void kg_prefetch_row(kg_emitter *e, kg_expr next_row, int pass, int passes, kg_step step) {
   kg_exprs *exprs = e->exprs;
   const kg_nest *nest = e->nest;

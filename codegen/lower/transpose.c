@@ -74,9 +74,8 @@ static void stage_by_squares(const tile *t, kg_term *load, kg_cell cell) {
   kg_ref rows[MOST_LANES];
   for (int i = 0; i < lanes; i++) {
     kg_step line = kg_step_at(e, kg_offset(exprs, a, i), 1, kg_span_extent(exprs, &nest->minor));
-    kg_step next = kg_step_at(e, kg_offset(exprs, line.position, lanes), 1, NULL);
-    kg_prefetch(e, kg_enter(e, t->batch, &nest->minor, next), &nest->columns,
-                kg_step_at(e, b, 1, NULL), 0);
+    kg_prefetch_line(e, t->batch, &nest->minor, line, lanes, &nest->columns,
+                     kg_step_at(e, b, 1, NULL));
     rows[i] =
         kg_tir_splat(e->b, kg_value_at(e, kg_enter(e, column, &nest->minor, line), load), lanes);
   }
@@ -124,8 +123,12 @@ static void sweep_tile(const tile *t, const kg_pass *pass, point_action *act) {
   for (kg_walk lines = line_walk(t, t->columns); kg_walk_next(e, &lines);) {
     kg_point **parents = kg_enter_steps(e, t->batch, &e->nest->columns, &lines);
     for (kg_walk w = vector_walk(t, t->minor); kg_walk_next(e, &w);)
-      for (int i = 0; i < lines.count; i++)
+      for (int i = 0; i < lines.count; i++) {
+        if (e->cpu)
+          kg_prefetch_line(e, t->batch, &e->nest->columns, lines.steps[i], 1, &e->nest->minor,
+                           w.steps[0]);
         act(e, kg_enter(e, parents[i], &e->nest->minor, w.steps[0]), pass);
+      }
   }
 }
 

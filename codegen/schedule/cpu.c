@@ -5,8 +5,9 @@
 
 enum {
   POINTWISE_SEGMENT = 8192,
-  TILE_VECTORS = 64, /* A transposed tile is a page long, and as high as L2 then allows. */
-  TILE_LINES = 64,
+  TILE_VECTORS = 32, /* A transposed tile is half a page long, and as high as L2 then allows. */
+  FEWEST_LINES = 64,
+  MOST_LINES = 256,
   LONGEST_RESIDENT = 32768, /* With what it keeps, such a row still fits in L2. */
   LONGEST_REREAD = 2048,    /* Past this, one online pass overlaps memory better than two. */
   LONGEST_NARROW = 32,      /* Rows that the prefetcher can follow at once. */
@@ -133,6 +134,7 @@ void kg_schedule_for_cpu(kg_survey *s, kg_schedule *schedule, kg_schedule *combi
   if (schedule->family == KG_TRANSPOSE) {
     schedule->vector = kg_power_reaching(schedule->vector, 1, 16);
     schedule->segment = kg_vary(s, TILE_VECTORS * schedule->vector, 16, 64);
-    schedule->tile = kg_vary(s, TILE_LINES, 16, 128);
+    double lines = s->outer / (4.0 * s->target->compute_units * (double)schedule->segment);
+    schedule->tile = kg_vary(s, kg_power_reaching(lines, FEWEST_LINES, MOST_LINES), 16, 128);
   }
 }
