@@ -5,7 +5,7 @@
 
 enum {
   SHORTEST_ALIGNED = 16, /* Vectors in a sweep that is worth a separate head. */
-  PREFETCH_BYTES = 4096
+  PREFETCH_BYTES = 8192
 };
 
 typedef struct sweeper {
