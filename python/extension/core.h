@@ -35,6 +35,8 @@ bool kg_py_check(kgen_status status);
 
 PyObject *kg_py_view_export(PyObject *self, PyObject *versioned);
 
+kgen_parallel_for kg_py_openmp_for;
+
 /* Lets other threads run while this one is in kgen, in a way that a fork can wait for. */
 PyThreadState *kg_py_leave(void);
 void kg_py_return(PyThreadState *state);

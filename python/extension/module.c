@@ -68,6 +68,7 @@ PyMODINIT_FUNC PyInit__core(void) {
   kg_py_view_type = add_type(module, &kg_py_view_spec);
   if (!kg_py_view_type || !add_type(module, &kg_py_launcher_spec) ||
       !add_type(module, &kg_py_section_spec) ||
+      PyModule_AddIntConstant(module, "OPENMP_FOR", (long)(uintptr_t)kg_py_openmp_for) < 0 ||
       PyModule_AddStringConstant(module, "__version__", KG_PY_VERSION) < 0 ||
       PyModule_AddFunctions(module, kg_py_view_functions) < 0 ||
       PyModule_AddFunctions(module, kg_py_dlpack_functions) < 0 ||

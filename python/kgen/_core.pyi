@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Self, TypeAlias, final
 
 __version__: str
+OPENMP_FOR: int  # The address of a kgen_parallel_for.
 
 _Shape: TypeAlias = tuple[int, ...]
 _Place: TypeAlias = tuple[int, int]

@@ -70,7 +70,11 @@ class Buffer(Kind):
     allocates = True
 
     def view(self, array: Any) -> _core.View:
-        return _core.view_buffer(array)
+        try:
+            buffer = memoryview(array)
+        except TypeError:
+            raise TypeError("it is not an array: it has neither DLPack nor a buffer") from None
+        return _core.view_buffer(buffer)
 
     def empty(self, like: Any, shape: tuple[int, ...], dtype: int) -> tuple[Any, _core.View]:
         array = _host.empty(shape, dtype)
@@ -130,6 +134,8 @@ class Jax(Kind):
         try:
             return _core.view_buffer(array)
         except (BufferError, ValueError):  # It is bf16, or on a GPU.
+            if array.is_deleted():
+                raise ValueError("it has been deleted or donated") from None
             return super().view(array)
 
     def view_result(self, array: Any) -> _core.View:
@@ -153,6 +159,8 @@ NUMBER, NUMPY = Number(), NumPy()
 def _classify(array_type: type) -> Kind:
     if issubclass(array_type, int | float):
         return NUMBER
+    if (masked := sys.modules.get("numpy.ma")) and issubclass(array_type, masked.MaskedArray):
+        raise TypeError("its mask would be ignored; call filled() on it")
     if issubclass(array_type, np.ndarray | np.generic):
         return NUMPY
     table = getattr(array_type, "__dlpack_c_exchange_api__", None)

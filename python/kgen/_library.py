@@ -67,13 +67,17 @@ _error_message = quick("kgen_error_message", c_char_p)
 _error_location = quick("kgen_error_location", Location)
 
 
+def _latest_error(status: int) -> errors.Error:
+    message, location = _error_message(), _error_location()
+    error = errors.from_status(status, message)
+    error.line, error.column = location.line, location.column
+    return error
+
+
 def check(status: int) -> None:
     """Raises the calling thread's latest failure, unless the status is KGEN_OK."""
     if status:
-        message, location = _error_message(), _error_location()
-        error = errors.from_status(status, message)
-        error.line, error.column = location.line, location.column
-        raise error
+        raise _latest_error(status)
 
 
 def sized(structure: type[S], **fields: Any) -> S:

@@ -5,8 +5,9 @@ from ctypes import POINTER, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from dataclasses import dataclass
 from typing import Any
 
+from . import _core, _openmp
 from ._library import c_string, fallible, fields, maker, quick, release_with, sized, slow, text
-from .errors import UnsupportedError
+from .errors import InvalidError, UnsupportedError
 
 # DLPack's device types, by driver. It has none for OpenCL's shared virtual memory.
 DLPACK_TYPES = {"cpu": 1, "cuda": 2, "hip": 10, "xpu": 14}
@@ -29,7 +30,14 @@ class _Info(ctypes.Structure):
 
 
 class _Options(ctypes.Structure):
-    _fields_ = fields(struct_size=c_size_t, memory_limit=c_uint64, native_context=c_void_p)
+    _fields_ = fields(
+        struct_size=c_size_t,
+        memory_limit=c_uint64,
+        native_context=c_void_p,
+        parallel_for=c_void_p,
+        parallel_context=c_void_p,
+        thread_count=c_size_t,
+    )
 
 
 class _Memory(ctypes.Structure):
@@ -107,8 +115,24 @@ def _release_streams(streams: dict[int | None, int]) -> None:
 class Device:
     """A handle on a device, with its own memory cache. `open_device` gives a shared one."""
 
-    def __init__(self, name: str, *, memory_limit: int = 0, native_context: int = 0) -> None:
-        options = sized(_Options, memory_limit=memory_limit, native_context=native_context)
+    def __init__(
+        self,
+        name: str,
+        *,
+        memory_limit: int = 0,
+        native_context: int = 0,
+        threads: int = 0,
+        openmp: bool = False,
+    ) -> None:
+        """`threads` caps those that share a CPU kernel. `openmp` borrows them from the OpenMP
+        runtime that is loaded, such as PyTorch's, in place of kgen's own pool."""
+        if min(memory_limit, threads) < 0:
+            raise InvalidError("a device's memory limit and thread count cannot be negative")
+        options = sized(
+            _Options, memory_limit=memory_limit, native_context=native_context, thread_count=threads
+        )
+        if openmp:
+            options.parallel_for, options.parallel_context = _core.OPENMP_FOR, _openmp.find()
         self.handle = _open(c_string(name), options)
         self.info = _read_info(_get_info(self.handle).contents)
         self.name = self.info.name

@@ -1,7 +1,7 @@
 """How a graph is divided into kernels."""
 
 import ctypes
-from ctypes import POINTER, c_char_p, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from dataclasses import dataclass
 
 from ._library import Location, fields, quick, text
@@ -20,6 +20,8 @@ class _Kernel(ctypes.Structure):
         dependencies=POINTER(c_size_t),
         within=c_char_p,
         runs=c_int64,
+        ops=c_char_p,
+        is_tuned=c_int,
     )
 
 
@@ -34,7 +36,9 @@ class Kernel:
     """One launch. Its figures are for one run, at a typical value of each dimension."""
 
     name: str
+    ops: str
     schedule: str
+    is_tuned: bool
     bytes_read: int
     bytes_written: int
     flops: int
@@ -45,7 +49,7 @@ class Kernel:
 
     def __str__(self) -> str:
         figures = f"reads {self.bytes_read} B, writes {self.bytes_written} B, {self.flops} flops"
-        return f"{self.name}: {figures}\n  {self.schedule}"
+        return f"{self.name}: {figures}\n  {self.ops}\n  {self.schedule}"
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,9 @@ class Report:
 def _read_kernel(kernel: _Kernel) -> Kernel:
     return Kernel(
         name=text(kernel.name),
+        ops=text(kernel.ops),
         schedule=text(kernel.schedule),
+        is_tuned=bool(kernel.is_tuned),
         bytes_read=kernel.bytes_read,
         bytes_written=kernel.bytes_written,
         flops=kernel.flops,
