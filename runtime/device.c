@@ -74,7 +74,7 @@ kgen_status kgen_device_open(const char *name, const kgen_device_options *option
 void kg_device_retain(kgen_device *device) { device->references++; }
 
 void kgen_device_release(kgen_device *device) {
-  if (!device || --device->references > 0)
+  if (!device || --device->references > 0 || !kg_embedded_unload(device))
     return;
   kg_lock(&open_lock);
   kgen_device **link = &open_devices;
@@ -83,7 +83,6 @@ void kgen_device_release(kgen_device *device) {
   *link = device->next;
   kg_unlock(&open_lock);
 
-  kg_embedded_unload(device);
   kg_allocator_empty(device);
   kg_stream_close(&device->stream);
   if (!belongs_to_parent(device))

@@ -143,7 +143,9 @@ static kgen_status export_tensor(const kgen_device *device, const kgen_tensor *f
   *e =
       (exported){{view, e, delete_plain}, {{DLPACK_MAJOR, 0}, e, delete_versioned, 0, view}, owner};
   int64_t dense = 1;
-  for (int axis = from->rank - 1; axis >= 0; axis--) {
+  for (int axis = KGEN_MAX_RANK - 1; axis >= 0; axis--) {
+    if (axis >= from->rank)
+      continue;
     e->shape[axis] = from->shape[axis];
     e->strides[axis] = from->strides ? from->strides[axis] : dense;
     dense = kg_size_multiply(dense, from->shape[axis] > 0 ? from->shape[axis] : 1);

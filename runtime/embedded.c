@@ -49,14 +49,15 @@ static kgen_status load_once(kgen_device *device, const void *bundle, entry *wan
   return status;
 }
 
-void kg_embedded_unload(kgen_device *device) {
+bool kg_embedded_unload(kgen_device *device) {
   device->references = 1;
-  for (entry *e = device->embedded.programs, *next = NULL; e; e = next) {
+  for (entry *e = atomic_exchange(&device->embedded.programs, NULL), *next = NULL; e; e = next) {
     next = e->next;
     kg_device_retain(device);
     kgen_program_release(e->program);
     kg_free(e);
   }
+  return --device->references == 0;
 }
 
 static kgen_status fill_in(kgen_program *program, const int64_t *dims, kgen_tensor *tensors) {

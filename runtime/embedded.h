@@ -11,7 +11,8 @@ typedef struct kg_embedded {
   _Atomic(struct kg_embedded_program *) programs;
 } kg_embedded;
 
-/* For a device whose last reference has gone. */
-void kg_embedded_unload(kgen_device *device);
+/* For a device whose last reference has gone. False if something else still holds one of the
+ * programs, which then keeps the device alive as any other does. */
+bool kg_embedded_unload(kgen_device *device);
 
 #endif

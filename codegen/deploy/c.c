@@ -18,8 +18,8 @@ typedef struct parameter {
 typedef struct interface {
   kg_arena *arena;
   const char *name, *stem;
-  KG_ARRAY(parameter) parameters; /* The dimensions, the arguments, then the results. */
-  int dim_count;
+  parameter *parameters; /* The dimensions, the arguments, then the results. */
+  int count, dim_count;
   kg_map taken;
 } interface;
 
@@ -67,7 +67,7 @@ static void add(interface *c, const char *type, const char *prefix, const char *
     if (!kg_map_slot(&c->taken, identifier, strlen(identifier))->number++)
       break;
   }
-  KG_PUSH(c->arena, c->parameters, (parameter){type, identifier, about});
+  c->parameters[c->count++] = (parameter){type, identifier, about};
 }
 
 static void add_dimension(interface *c, const kgen_dimension_info *dim) {
@@ -86,7 +86,7 @@ static void add_tensor(interface *c, const kg_function *entry, kg_port port, boo
   kg_print(&about, "%s: %s", port.name, kg_type_text(entry, type));
   if (is_result && port.alias)
     kg_print(&about, "; may be the same memory as %s",
-             c->parameters.items[c->dim_count + port.alias - 1].identifier);
+             c->parameters[c->dim_count + port.alias - 1].identifier);
   add(c, kg_format(c->arena, "%s%s *", is_result ? "" : "const ", element_types[type.dtype]),
       is_result ? "out" : "in", port.name, about.data);
 }
@@ -95,6 +95,8 @@ static interface describe(kg_arena *arena, const kgen_graph *graph, const char *
   const kg_function *entry = graph->main;
   interface c = {arena, graph->name, mangle(arena, name ? name : graph->name),
                  .dim_count = graph->dimensions.count, .taken.arena = arena};
+  c.parameters =
+      KG_NEW(arena, parameter, c.dim_count + entry->parameters.count + entry->results.count);
   if (kg_is_digit(*c.stem) ||
       strncmp(kg_format(arena, "%s_", c.stem), "kgen_", strlen("kgen_")) == 0)
     c.stem = kg_format(arena, "program_%s", c.stem);
@@ -109,8 +111,8 @@ static interface describe(kg_arena *arena, const kgen_graph *graph, const char *
 
 static void print_function_head(kg_text *out, const interface *c, bool with_comments) {
   kg_print(out, "kgen_status %s_run(\n    kgen_device *device, kgen_stream *stream", c->stem);
-  for (int i = 0; i < c->parameters.count; i++) {
-    const parameter *p = &c->parameters.items[i];
+  for (int i = 0; i < c->count; i++) {
+    const parameter *p = &c->parameters[i];
     kg_print(out, ",\n    ");
     if (with_comments) {
       kg_print(out, "/* ");
@@ -157,14 +159,14 @@ static void print_words(kg_text *out, kg_bytes bytes) {
 }
 
 static void print_body(kg_text *out, const interface *c) {
-  int tensor_count = c->parameters.count - c->dim_count;
+  int tensor_count = c->count - c->dim_count;
   kg_print(out, " {\n  const int64_t dims[] = {%s", c->dim_count ? "" : "0");
   for (int i = 0; i < c->dim_count; i++)
-    kg_print(out, "%s%s", i ? ", " : "", c->parameters.items[i].identifier);
+    kg_print(out, "%s%s", i ? ", " : "", c->parameters[i].identifier);
   kg_print(out, "};\n  kgen_tensor tensors[%d];\n", tensor_count ? tensor_count : 1);
   for (int i = 0; i < tensor_count; i++)
     kg_print(out, "  tensors[%d].data = (void *)(uintptr_t)%s, tensors[%d].strides = NULL;\n", i,
-             c->parameters.items[c->dim_count + i].identifier, i);
+             c->parameters[c->dim_count + i].identifier, i);
   kg_print(out,
            "  return kgen_launch_embedded(device, stream, %s_bundle, %s_bundle_size, dims, "
            "tensors);\n}\n",

@@ -1,3 +1,8 @@
+# Only so that the lint knows how they are compiled.
+file(GLOB outside CONFIGURE_DEPENDS ../../examples/*.c ../../examples/calculator/*.c
+  ../compatibility/*/program.c)
+add_library(outside-programs OBJECT EXCLUDE_FROM_ALL ${outside})
+
 # Programs that are built without a sanitizer cannot load a library that has one.
 if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR KGEN_SANITIZE OR NOT KGEN_INSTALL)
   return()

@@ -18,7 +18,7 @@ top="$scratch/moved é"
 mv "${archive%.tar.gz}" "$top"
 
 echo "it needs only the C library, of version 2.34"
-readelf --dynamic --version-info "$top"/{bin/kgen,lib/*,libexec/*} >elf
+readelf --dynamic --version-info "$top"/{bin/kgen,lib/*.so*,libexec/*} >elf
 needed=$(sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p' elf | sort -u)
 for library in $needed; do
   echo "  $library"
@@ -41,6 +41,9 @@ echo "it compiles for every vendor"
 bare "$top/bin/kgen" compile "$top/share/kgen/examples/softmax.kir" \
   --target host,sm_90,gfx942,pvc -o softmax.kgb
 bare "$top/bin/kgen" run softmax.kgb --device cpu >/dev/null
+
+echo "it runs a workload, and agrees with the reference"
+bare "$top/bin/kgen" check "$top/share/kgen/benchmarks/workloads/softmax_long.mlir" --device cpu
 
 echo "a program builds against it"
 echo '#include <kgen/kgen.h>
