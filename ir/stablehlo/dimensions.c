@@ -136,7 +136,10 @@ static void read_quoted_shapes(declaration *d, const kg_hlo_region *region) {
     return;
   declaration trial = *d;
   trial.dimensions = NULL;
-  if (kg_try(read_shapes, &trial) == KGEN_OK)
+  kgen_status status = kg_try(read_shapes, &trial);
+  if (status == KGEN_ERROR_OUT_OF_MEMORY)
+    kg_reraise(status);
+  if (status == KGEN_OK)
     read_shapes(d);
 }
 

@@ -16,3 +16,10 @@ endforeach()
 add_test(NAME cycles_noexec COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/noexec.sh $<TARGET_FILE:kgen-cli>
   $<TARGET_FILE:test_cycles> ${PROJECT_SOURCE_DIR}/examples/softmax.kir)
 set_tests_properties(cycles_noexec PROPERTIES SKIP_RETURN_CODE 77 LABELS slow)
+
+add_executable(test_exhaustion exhaustion.c jobs.c ${usage})
+target_link_libraries(test_exhaustion PRIVATE runtime-test-support)
+foreach(name malloc calloc realloc free pages_map pages_unmap alloc copy array_grow append)
+  target_link_options(test_exhaustion PRIVATE LINKER:--wrap=kg_${name})
+endforeach()
+add_test(NAME exhaustion COMMAND test_exhaustion)

@@ -1,0 +1,22 @@
+/* Whole uses of the library, for a test that makes them run out of memory. */
+#ifndef KG_TESTS_LIFETIME_JOBS_H
+#define KG_TESTS_LIFETIME_JOBS_H
+
+#include "tests/runtime/support.h"
+
+/* It releases all that it made, whatever its status, and notes the results that it got. */
+typedef struct job {
+  const char *name;
+  kgen_status (*run)(const char *text);
+  const char *text;
+} job;
+
+enum { JOB_COUNT = 11 };
+extern const job jobs[JOB_COUNT];
+
+void note(const void *bytes, size_t size);
+
+int prepare_jobs(void **state);
+int finish_jobs(void **state);
+
+#endif
