@@ -176,8 +176,6 @@ void kg_trace_begin(const kg_activity *activity) {
 
   if (uploads && !relays)
     examine(b.serial, activity->host, activity->bytes);
-  if (b.timing)
-    b.timing->queued_ns = kg_now_ns();
   if (b.timing && !mark(stream, b.timing->start)) {
     kg_trace_lock();
     give_back(&b, false);
@@ -201,6 +199,7 @@ static void finish(begun *b, kgen_status status) {
   }
   if (b->timing) {
     b->timing->serial = b->serial;
+    b->timing->queued_ns = b->start_ns;
     b->timing->arrives = arrives ? a->host : NULL;
     b->timing->bytes = a->bytes;
     give_back(b, is_marked);
