@@ -175,6 +175,8 @@ bool kg_helper_lacked_library(kg_channel channel) {
 
 static void end_with_host(void *context) {
   await(*(const kg_channel *)context, 0, KG_NO_DEADLINE);
+  if (getpgrp() == getpid()) /* The group is then the helper and the programs that it runs. */
+    kill(0, SIGKILL);
   _exit(0);
 }
 

@@ -12,7 +12,33 @@
 #include <time.h>
 #include <unistd.h>
 
+/* Every temporary file so far. A name holds this process's number, so one that is gone is no one
+ * else's, and the list need never change under a handler. */
+typedef struct temporary_file {
+  const struct temporary_file *earlier;
+  char *name;
+} temporary_file;
+
+static const temporary_file *_Atomic temporaries;
+
+static void end_by(int number) {
+  for (const temporary_file *file = temporaries; file; file = file->earlier)
+    unlink(file->name);
+  (void)signal(number, SIG_DFL);
+  (void)raise(number);
+}
+
+/* A signal that the command was started to ignore stays so. */
+static void handle(int number, void (*handler)(int)) {
+  struct sigaction old, wanted = {.sa_handler = handler, .sa_flags = SA_RESTART};
+  if (sigaction(number, NULL, &old) == 0 && old.sa_handler != SIG_IGN)
+    sigaction(number, &wanted, NULL);
+}
+
 void platform_start(void) {
+  static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+  for (size_t i = 0; i < COUNT(endings); i++)
+    handle(endings[i], end_by);
   (void)signal(SIGXFSZ, SIG_IGN);
   /* The library then reaps its workers. A container's init process may never do so. */
   prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -27,18 +53,13 @@ static void note_interrupt(int number) {
     interrupt = number;
     interrupted_at = now;
   } else if (now - interrupted_at > 1) {
-    (void)signal(number, SIG_DFL);
-    (void)raise(number);
+    end_by(number);
   }
 }
 
 void platform_defer_interrupts(bool defers) {
-  static const int numbers[] = {SIGINT, SIGTERM};
-  struct sigaction old,
-      wanted = {.sa_handler = defers ? note_interrupt : SIG_DFL, .sa_flags = SA_RESTART};
-  for (size_t i = 0; i < COUNT(numbers); i++)
-    if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
-      sigaction(numbers[i], &wanted, NULL);
+  handle(SIGINT, defers ? note_interrupt : end_by);
+  handle(SIGTERM, defers ? note_interrupt : end_by);
 }
 
 bool platform_was_interrupted(void) { return interrupt; }
@@ -104,6 +125,9 @@ FILE *platform_create_beside(const char *path, char **temporary) {
     if (stream) {
       if (exists)
         (void)fchmod(fileno(stream), existing.st_mode & 0777);
+      temporary_file *noted = allocate(1, sizeof *noted);
+      *noted = (temporary_file){temporaries, format_text("%s", name)};
+      temporaries = noted;
       *temporary = name;
       return stream;
     }

@@ -57,6 +57,18 @@ _Noreturn static void refuse_reply(const job *j, const kg_envelope *envelope, co
            is_text ? length : 0, quote);
 }
 
+/* Memory is taken as the bytes come, since the size may be false. */
+static const char *receive_body(job *j, size_t size) {
+  kg_text body = {.arena = &j->arena};
+  char piece[16 << 10];
+  do {
+    size_t wanted = size - body.size < sizeof piece ? size - body.size : sizeof piece;
+    expect(j, kg_channel_receive(j->worker.channel, piece, wanted, j->deadline));
+    kg_append(&body, piece, wanted);
+  } while (body.size < size);
+  return body.data;
+}
+
 static void converse(void *context) {
   job *j = context;
   kg_channel channel = j->worker.channel;
@@ -67,8 +79,7 @@ static void converse(void *context) {
   const char *fault = kg_envelope_fault(&envelope);
   if (fault)
     refuse_reply(j, &envelope, fault);
-  char *body = KG_NEW(&j->arena, char, envelope.size + 1);
-  expect(j, kg_channel_receive(channel, body, envelope.size, j->deadline));
+  const char *body = receive_body(j, envelope.size);
   if (kg_hash(body, envelope.size) != envelope.checksum)
     kg_raise(KGEN_ERROR_INTERNAL, "the compile worker's reply is damaged");
   if (envelope.status != KGEN_OK)

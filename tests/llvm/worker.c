@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include "base/os.h"
 #include "codegen/llvm/client.h"
+#include "codegen/llvm/message.h"
 #include "codegen/llvm/pool.h"
 #include "codegen/tir/builder.h"
 
@@ -15,6 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -142,6 +144,56 @@ static void garbage_is_quoted(void **state) {
   expect_failure(small, KGEN_ERROR_INTERNAL, "another version");
 }
 
+/* The next worker sends this head, then this much of the body, and then does `last`. */
+static void use_reply(kg_envelope head, size_t body_bytes, const char *last) {
+  const char *path = kg_save_temporary(&arena, "head-", &head, sizeof head);
+  use_script(kg_format(&arena, "cat %s; head -c %zu /dev/zero; %s", path, body_bytes, last));
+}
+
+static void a_broken_reply_is_refused(void **state) {
+  (void)state;
+  static const char body[100];
+  kg_envelope head = kg_envelope_for(KGEN_OK, body, sizeof body);
+  use_reply(head, 50, "kill -KILL $$");
+  expect_failure(small, KGEN_ERROR_INTERNAL, "died");
+  head.checksum++;
+  use_reply(head, 100, "exec sleep 600");
+  expect_failure(small, KGEN_ERROR_INTERNAL, "is damaged");
+  expect_end_of(latest_worker());
+  use_script("exec yes");
+  expect_failure(small, KGEN_ERROR_INTERNAL, "is garbage");
+  expect_end_of(latest_worker());
+
+  /* A false length takes no memory. */
+  struct rusage before, after;
+  head.size = UINT32_MAX;
+  use_reply(head, 100, "exit");
+  assert_int_equal(getrusage(RUSAGE_SELF, &before), 0);
+  expect_failure(small, KGEN_ERROR_INTERNAL, "died");
+  assert_int_equal(getrusage(RUSAGE_SELF, &after), 0);
+  assert_in_range(after.ru_maxrss - before.ru_maxrss, 0, 100 << 10);
+
+  use_reply(head, 100, "exec sleep 600");
+  assert_int_equal(setenv("KGEN_LLVM_TIMEOUT", "0.3", 1), 0);
+  expect_failure(small, KGEN_ERROR_INTERNAL, "took more than");
+  assert_int_equal(unsetenv("KGEN_LLVM_TIMEOUT"), 0);
+  use_real_worker();
+  assert_int_equal(compile(small), KGEN_OK);
+}
+
+static void a_stopped_worker_is_replaced(void **state) {
+  (void)state;
+  use_real_worker();
+  assert_int_equal(compile(small), KGEN_OK);
+  pid_t stopped = latest_worker();
+  assert_true(stopped > 0 && kill(stopped, SIGSTOP) == 0);
+  assert_int_equal(setenv("KGEN_LLVM_TIMEOUT", "0.3", 1), 0);
+  expect_failure((job){.length = 100000}, KGEN_ERROR_INTERNAL, "took more than");
+  expect_end_of(stopped);
+  assert_int_equal(unsetenv("KGEN_LLVM_TIMEOUT"), 0);
+  assert_int_equal(compile(small), KGEN_OK);
+}
+
 static void a_missing_worker_is_unavailable(void **state) {
   (void)state;
   assert_int_equal(setenv("KGEN_LLVM", in_folder("absent"), 1), 0);
@@ -185,6 +237,20 @@ static void the_host_gets_no_child_and_no_signal(void **state) {
   assert_int_equal(compile(small), KGEN_OK);
   assert_int_equal(signals_seen, 0);
   assert_true(signal(SIGCHLD, SIG_DFL) != SIG_ERR);
+}
+
+/* As in a host that handles Ctrl-C itself. */
+static void signals_that_the_host_handles_do_not_end_a_job(void **state) {
+  (void)state;
+  struct sigaction handler = {.sa_handler = count_signal}, earlier;
+  assert_int_equal(sigaction(SIGINT, &handler, &earlier), 0);
+  use_script(kg_format(&arena, "for i in 1 2 3; do sleep 0.02; kill -INT %d; done; exec '%s'",
+                       getpid(), real_worker));
+  assert_int_equal(compile(small), KGEN_OK);
+  assert_int_equal(signals_seen, SIGINT);
+  assert_int_not_equal(getsid(latest_worker()), getsid(0)); /* No terminal's signal reaches it. */
+  signals_seen = 0;
+  assert_int_equal(sigaction(SIGINT, &earlier, NULL), 0);
 }
 
 /* A subreaper stands for a container's init process, which inherits every orphan. */
@@ -272,10 +338,13 @@ int main(void) {
       TEST(a_death_leaves_a_reproducer),
       TEST(a_hang_is_cut_short),
       TEST(garbage_is_quoted),
+      TEST(a_broken_reply_is_refused),
+      TEST(a_stopped_worker_is_replaced),
       TEST(a_missing_worker_is_unavailable),
       TEST(a_failure_in_llvm_is_reported_and_survived),
       TEST(a_worker_is_kept_and_replaced_if_killed),
       TEST(the_host_gets_no_child_and_no_signal),
+      TEST(signals_that_the_host_handles_do_not_end_a_job),
       TEST(a_host_that_inherits_workers_is_left_no_zombie),
       TEST(the_command_leaves_no_orphan),
       TEST(the_worker_keeps_none_of_the_hosts_files),
