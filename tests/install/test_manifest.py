@@ -32,7 +32,7 @@ func turn(i, x) {
   j, y = while_loop(few, shift, [0, x])
   return i + 1, case(i % 3 - 1, [halve, centre], [reverse(y)])
 }
-func main(x: f32[n]) { return while_loop(more, turn, [0, x]) }"""
+func main(x: f32[700 * n]) { return while_loop(more, turn, [0, x]) }"""
 APPEND = """func append(cache: f32[n, 8], row: f32[1, 8]) -> (out replaces cache) {
   return update(cache, row, [2, 0])
 }"""
