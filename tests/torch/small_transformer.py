@@ -73,6 +73,7 @@ def main():
     dist.init_process_group("gloo")
     rank = dist.get_rank()
     # Small buckets make Dynamo cut the graph, as it does for a large model.
+    dist._DEFAULT_FIRST_BUCKET_BYTES = 1 << 14
     losses = compare(lambda m: nn.parallel.DistributedDataParallel(m, bucket_cap_mb=0.04), rank)
     counts = {"programs": statistics.programs, "cached": statistics.cached}
     Path(sys.argv[1], f"{rank}.json").write_text(json.dumps(losses | counts))

@@ -316,3 +316,10 @@ def test_a_dump_compiles_by_itself(tmp_path):
     compiled(f, dump=tmp_path)(x)
     (program,) = tmp_path.glob("inference-*.kir")
     assert_same(kgen.compile(program)(x), f(x))
+
+
+def test_an_lstm_is_unrolled():
+    lstm = torch.nn.LSTM(5, 6)
+    with torch._dynamo.config.patch(allow_rnn=True):
+        agree_in_gradients(lambda x: lstm(x)[0], torch.randn(3, 2, 5), weights=lstm.parameters())
+    assert torch.backends.mkldnn.enabled

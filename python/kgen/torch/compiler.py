@@ -5,6 +5,7 @@
 Every tensor that passes between steps has the strides that tracing found for it.
 """
 
+import contextlib
 import functools
 import itertools
 import os
@@ -13,6 +14,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
@@ -72,6 +74,13 @@ def _compile_graph(
     return wrapper.load(source, f"{stem}.py" if stem else f"<kgen {name}>")
 
 
+def _unfused_recurrences(module: GraphModule) -> contextlib.AbstractContextManager[Any]:
+    """While oneDNN is enabled, PyTorch traces an LSTM's layer as one op of that library."""
+    if not module.graph.find_nodes(op="call_function", target=torch.lstm):
+        return contextlib.nullcontext()
+    return torch.backends.mkldnn.flags(False, None, None, None)
+
+
 def backend(
     module: GraphModule,
     inputs: Sequence[Any],
@@ -83,14 +92,16 @@ def backend(
     if mode is not None:
         warnings.warn(f"kgen ignores mode={mode!r}, which is Inductor's", stacklevel=1)
     compiler = functools.partial(_compile_graph, options=Options.parse(options or {}))
-    return aot_autograd(
+    compile_graphs = aot_autograd(
         inference_compiler=functools.partial(compiler, name="inference"),
         fw_compiler=functools.partial(compiler, name="forward"),
         bw_compiler=functools.partial(compiler, name="backward"),
         partition_fn=min_cut_rematerialization_partition,
         decompositions=ops.decompositions(),
         keep_inference_input_mutations=True,
-    )(module, inputs)
+    )
+    with _unfused_recurrences(module):
+        return compile_graphs(module, inputs)
 
 
 backend.reset = statistics.reset  # type: ignore[attr-defined]

@@ -61,10 +61,18 @@ def is_supported(device: torch.device) -> bool:
     return device.type in ("cpu", "cuda", "xpu")
 
 
+def _open_cpu() -> kgen.Device:
+    """On PyTorch's threads, so that no second pool spins beside them."""
+    try:
+        return kgen.Device("cpu", openmp=True)
+    except kgen.UnavailableError:
+        return kgen.Device("cpu", threads=torch.get_num_threads())
+
+
 @functools.cache
 def _open(device: torch.device) -> kgen.Device:
     if device.type == "cpu":
-        return kgen.open_device("cpu")
+        return _open_cpu()
     if device.type == "xpu":
         return kgen.Device(f"xpu:{device.index}", native_context=_sycl().context(device.index))
     return kgen.open_device(f"{'hip' if torch.version.hip else 'cuda'}:{device.index}")

@@ -88,7 +88,7 @@ def _numbers(value: Any) -> Iterator[tuple[Any, str]]:
             yield from ((n, f".{query}({i})") for i, n in enumerate(getattr(value, query)()))
 
 
-def _is_view(node: Node) -> bool:
+def is_view(node: Node) -> bool:
     return isinstance(node.target, OpOverload) and node.target.is_view
 
 
@@ -125,7 +125,7 @@ def prepare(module: GraphModule) -> None:
     updated = {node.args[0] for node in updates}
     for node in updates:
         base = source = node.args[1]
-        while isinstance(base, Node) and (_is_view(base) or base.target is operator.getitem):
+        while isinstance(base, Node) and (is_view(base) or base.target is operator.getitem):
             base = base.args[0]
         if base in updated:
             with graph.inserting_before(updates[0] if source < updates[0] else node):
@@ -168,7 +168,7 @@ class _Splitter:
         elif (reason := self.obstacle(node)) is not None:
             self.plan.fallbacks[node] = reason
             self.run_on_host(node)
-        elif _is_view(node):
+        elif is_view(node):
             kinds[node] = Kind.VIEW
         else:
             self.compute(node)

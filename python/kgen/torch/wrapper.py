@@ -15,7 +15,7 @@ from torch.utils._sympy.printers import PythonPrinter
 
 from kgen.torch.lower import Lowered, Passing
 from kgen.torch.sizes import formula, symbols_in
-from kgen.torch.split import Kind, Part, Plan, aten, is_strided, traced
+from kgen.torch.split import Kind, Part, Plan, aten, is_strided, is_view, traced
 from kgen.torch.strides import conform, dense_order
 
 _WORD = re.compile(r"\w+")
@@ -86,8 +86,6 @@ class Wrapper:
             name = f"s_{symbol}"
             self._symbols[symbol] = sympy.Symbol(name, **symbol.assumptions0)
             self._statements.append(_Statement(f"{name} = v_{node.name}{query}", name, True))
-        if node.op == "call_function" and node.users:
-            self._conform(node)
 
     def launch(self, part: Part, lowered: Lowered, launcher: Callable[..., None]) -> None:
         device = self._object(part.device)
@@ -118,6 +116,7 @@ class Wrapper:
         if lowered.checks:
             checks = self._object(lowered.checks)
             self._statements.append(_Statement(f"check({tensors[-1]}, {checks})"))
+        self._conformed |= part.results.keys() - spread
         for node in spread:
             self._conform(node)
 
@@ -150,14 +149,14 @@ class Wrapper:
         if passing is Passing.NUMBER:
             dtype = torch.float64 if isinstance(traced(node), torch.SymFloat) else torch.bool
             return self._temporary(f"torch.scalar_tensor({value}, dtype={dtype}, device={device})")
-        if self._plan.kinds[node] is not Kind.COMPUTED:
-            self._conform(node)
+        self._conform(node)
         if passing is Passing.DENSE_COPY:
             moved = f"{value}.to({device}, non_blocking={traced(node).device.type == 'cpu'})"
             return self._temporary(f"{moved}.resolve_neg().contiguous()")
         return value
 
     def _conform(self, node: Node) -> None:
+        """For whatever relies on the traced layout. PyTorch's ops do not always keep to it."""
         found, name = traced(node), f"v_{node.name}"
         if node in self._conformed or not is_strided(found):
             return
@@ -184,6 +183,7 @@ class Wrapper:
             by_formula = self._plan.kinds[node] is Kind.FORMULA
             text = self._number(traced(node)) if by_formula else self._call(node)
             self._define(node, text, optional=True)
+            self._conformed.add(node)
         return f"v_{node.name}"
 
     def _define(self, node: Node, text: str, optional: bool = False) -> None:
@@ -199,6 +199,8 @@ class Wrapper:
         texts = [self._text(argument) for argument in node.args]
         if node.target is operator.getitem:
             return "{}[{}]".format(*texts)
+        if is_view(node):
+            self._conform(node.args[0])
         if node.kwargs:
             texts.append(f"**{self._text(node.kwargs)}")
         is_op = isinstance(node.target, torch._ops.OpOverload) and node.target.namespace == "aten"
