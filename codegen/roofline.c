@@ -17,8 +17,9 @@
 /* A probe grows until it fills its memory or a run takes this long, as on a simulator. */
 enum { LONG_RUN_MS = 10 };
 
-/* Enough chains to hide the latency of two FMA units, and few enough for 16 registers. */
-enum { CHAINS = 12, ROUNDS = 48, ROW = 4096, TILE = 256 };
+/* A chain's multiply-adds follow one another in the code, so it must be short for a processor to
+ * overlap several. All of them still fit one kernel. */
+enum { CHAINS = 40, LINKS = 6, ROW = 4096, TILE = 256 };
 
 /* A program of one argument and one result, over a dimension n. It does `work` times n^`power`. */
 typedef struct probe {
@@ -47,22 +48,21 @@ static void list_bandwidth_probes(void *context) {
 static probe chains_probe(kg_arena *arena, kgen_dtype dtype) {
   kg_text text = {.arena = arena};
   kg_print(&text, "func f(x: %s[n, %d]) {\n", kgen_dtype_name(dtype), ROW);
-  for (int chain = 0; chain < CHAINS; chain++)
-    kg_print(&text, "a%d = fma(x, x, %d)\n", chain, chain + 1);
-  for (int i = 0; i < CHAINS * ROUNDS; i++)
-    kg_print(&text, "a%d = fma(a%d, x, x)\n", i % CHAINS, i % CHAINS);
-  for (int chain = 1; chain < CHAINS; chain++)
-    kg_print(&text, "a0 = fma(a%d, x, a0)\n", chain);
-  kg_print(&text, "return a0 }");
-  return (probe){text.data, 1, 2.0 * ROW * (CHAINS * (ROUNDS + 2) - 1), 1};
+  kg_print(&text, "sum0 = x\nsum1 = -x\n");
+  for (int chain = 0; chain < CHAINS; chain++) {
+    kg_print(&text, "a = fma(x, x, %d)\n", chain + 1);
+    for (int link = 1; link < LINKS; link++)
+      kg_print(&text, "a = fma(a, x, x)\n");
+    kg_print(&text, "sum%d = fma(a, x, sum%d)\n", chain % 2, chain % 2);
+  }
+  kg_print(&text, "return sum0 + sum1 }");
+  return (probe){text.data, 1, 2.0 * ROW * CHAINS * (LINKS + 1), 1};
 }
 
 static void list_arithmetic_probes(void *context) {
   gauge *g = context;
   KG_PUSH(&g->arena, g->probes,
           chains_probe(&g->arena, g->dtype == KGEN_F64 ? KGEN_F64 : KGEN_F32));
-  if (g->device->driver->is_host && g->dtype != KGEN_BF16)
-    return;
   const char *text =
       kg_format(&g->arena, "dim n(multiple=%d)\nfunc f(x: %s[n, n]) { return x @ x }", TILE,
                 kgen_dtype_name(g->dtype));

@@ -29,12 +29,12 @@ typedef struct timer {
 uint64_t kgen_rotation_bytes(const kgen_device *device) {
   if (!device)
     return 0;
-  /* A GPU's last cache is up to 256 MiB, and a CPU's up to 16 MiB for each processor. */
+  /* At least twice a GPU's last cache, and four times a CPU's, of up to 16 MiB a processor. */
   uint64_t bytes = UINT64_C(512) << 20, most = device->hardware->info.memory_bytes / 8;
   if (device->driver->is_host) {
     int processors = kg_processor_count();
     processors = processors < 4 ? 4 : processors;
-    bytes = (uint64_t)(processors < 32 ? processors : 32) << 25;
+    bytes = (uint64_t)(processors < 32 ? processors : 32) << 26;
   }
   return bytes < most ? bytes : most;
 }

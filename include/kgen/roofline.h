@@ -24,9 +24,8 @@ typedef struct kgen_peak_options {
 KGEN_API kgen_status kgen_peak_bandwidth(kgen_device *device, const kgen_peak_options *options,
                                          double *bytes_per_second);
 
-/* A multiply-add counts as two. It is the better of independent chains of them and, where the
- * device may have instructions for that, a matrix product. A type that is no float is
- * KGEN_ERROR_INVALID. */
+/* A multiply-add counts as two. It is the better of independent chains of them and of a matrix
+ * product. A type that is no float is KGEN_ERROR_INVALID. */
 KGEN_API kgen_status kgen_peak_flops(kgen_device *device, kgen_dtype dtype,
                                      const kgen_peak_options *options, double *flops_per_second);
 
