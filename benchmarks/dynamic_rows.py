@@ -37,7 +37,16 @@ def export(name: str) -> tuple[str, int]:
 
 
 def median_ms(source: Path, device: str, *flags: str) -> float:
-    command = [str(KGEN), "bench", str(source), "--device", device, "--json", *flags]
+    command = [
+        str(KGEN),
+        "bench",
+        str(source),
+        "--device",
+        device,
+        "--json",
+        "--no-roofline",
+        *flags,
+    ]
     return json.loads(subprocess.check_output(command))["median_ms"]
 
 

@@ -87,7 +87,7 @@ def measure(name: str, device: str, folder: Path) -> tuple[float, float]:
         # Sums may be grouped differently; orders may not differ at all.
         slack = 0 if name.startswith(("sort", "argsort", "top")) else 1e-5 * abs(expected).max()
         np.testing.assert_allclose(got, expected, rtol=0, atol=slack, err_msg=name)
-    ours_ms = json.loads(kgen("bench", *flags, "--json"))["median_ms"]
+    ours_ms = json.loads(kgen("bench", *flags, "--json", "--no-roofline"))["median_ms"]
     return ours_ms, peers.median_ms(lambda: jax.block_until_ready(xla(*arrays)))
 
 

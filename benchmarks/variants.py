@@ -13,8 +13,8 @@ from workloads import BF16, WORKLOADS, Arg, Tensor, Workload, weight
 def resized(name: str, sizes: dict[int, int]) -> Workload:
     """That workload, with each length of its arguments that is a key replaced by the value."""
     work = WORKLOADS[name]
-    args = (replace(arg, shape=tuple(sizes.get(n, n) for n in arg.shape)) for arg in work.args)
-    return replace(work, group="odd", args=tuple(args))
+    shapes = [tuple(sizes.get(n, n) for n in arg.shape) for arg in work.args]
+    return replace(work.reshaped(shapes), group="odd")
 
 
 def product(left: Arg, right: Arg, formula: str) -> Workload:
