@@ -6,7 +6,11 @@ get_property(device_tests GLOBAL PROPERTY KGEN_DEVICE_TESTS)
 set_target_properties(${device_tests} test_conformance PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
 install(TARGETS ${device_tests} test_conformance DESTINATION libexec ${archive_only})
 install(PROGRAMS scripts/kgen-verify DESTINATION bin ${archive_only})
-install(DIRECTORY benchmarks/workloads DESTINATION share/kgen/benchmarks ${archive_only})
+install(DIRECTORY benchmarks/workloads benchmarks/gpu_workloads DESTINATION share/kgen/benchmarks
+  ${archive_only})
+foreach(script compare gpu_workloads ours peers report suite variants workloads)
+  install(FILES benchmarks/${script}.py DESTINATION share/kgen/benchmarks ${archive_only})
+endforeach()
 install(DIRECTORY tests DESTINATION share/kgen ${archive_only}
   FILES_MATCHING PATTERN *.kir PATTERN *.mlir PATTERN rig EXCLUDE)
 

@@ -5,7 +5,8 @@
 
 static void bench_says_hit_or_miss(void **state) {
   (void)state;
-  expect(CACHED "kgen bench twice.kir -d cpu --runs 1 --json", 0, "\"cache\":\"miss\"");
+  expect(CACHED "kgen bench twice.kir -d cpu --runs 1 --no-roofline --json", 0,
+         "\"cache\":\"miss\"");
   write_text("again.kir", "# Renamed.\nfunc again(y: f32[n, 3]) { return y + y }\n");
   expect(CACHED "KGEN_LLVM=/absent kgen bench again.kir -d cpu --dim n=2 --runs 1 --json", 0,
          "\"cache\":\"hit\"");

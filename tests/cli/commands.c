@@ -90,7 +90,7 @@ static void a_bundle_runs_as_its_source_does(void **state) {
   expect("kgen compile twice.kir --target host,sm_90 -o twice.kgb && kgen run twice.kgb -d cpu -o a"
          " && kgen run twice.kir -d cpu -o b && cmp a b",
          0, "");
-  expect("kgen bench twice.kgb -d cpu --runs 2", 0, "2 runs; 1 kernel");
+  expect("kgen bench twice.kgb -d cpu --runs 2 --no-roofline", 0, "2 runs; 1 kernel");
   expect_refusal("kgen explain twice.kgb", "compiled bundle");
   expect_refusal("head -c 200 twice.kgb | kgen run - -d cpu", "<stdin>: error: ");
   expect("kgen compile twice.kir --target sm_90 --emit ptx -o -", 0, ".target sm_90");
@@ -120,11 +120,11 @@ static void explain_shows_loops_routines_and_aliases(void **state) {
 
 static void bench_prints_a_line_a_file(void **state) {
   (void)state;
-  expect(
-      "kgen bench twice.kir pair.kir --device cpu --runs 3 --json | sed -E 's/_ms\":[^,]+/_ms/g'",
-      0,
-      "\"miss\"}\n{\"file\":\"pair.kir\",\"device\":\"cpu\",\"median_ms,\"min_ms,\"runs\":3,"
-      "\"kernels\":1,\"compile_ms,\"cache\":\"miss\"}\n");
+  expect("kgen bench twice.kir pair.kir --device cpu --runs 3 --no-roofline --json |"
+         " sed -E 's/_ms\":[^,]+/_ms/g; s/,\"tuned.*//'",
+         0,
+         "\"miss\"\n{\"file\":\"pair.kir\",\"device\":\"cpu\",\"median_ms,\"min_ms,\"runs\":3,"
+         "\"kernels\":1,\"compile_ms,\"cache\":\"miss\"\n");
 }
 
 /* AddressSanitizer's shadow memory would count as the command's. */

@@ -3,10 +3,11 @@
 
 static void help_gives_an_example_of_each_command(void **state) {
   (void)state;
-  expect("kgen --help | grep -c '^  *kgen '", 0, "7\n");
-  expect("for c in devices run check compile explain bench cache; do"
-         " kgen $c --help | grep -q \"^  kgen $c\" || exit 1; done; kgen help run",
-         0, "--inputs FILE...");
+  expect("kgen --help | sed -n 's/^  \\([a-z][a-z]*\\) .*/\\1/p' | while read -r c; do"
+         " kgen --help | grep -q \"^  *kgen $c\" && kgen $c --help | grep -q \"^  kgen $c\" ||"
+         " exit 1; echo $c; done",
+         0, "devices\nrun\ncheck\n");
+  expect("kgen help run", 0, "--inputs FILE...");
   expect("kgen --version | grep -E '^kgen [0-9]+[.][0-9]+[.][0-9]+$'", 0, "kgen");
   expect_refusal("kgen", "Usage: kgen COMMAND");
 }
@@ -16,9 +17,11 @@ static void mistyped_names_get_a_suggestion(void **state) {
   expect_refusal("kgen complie twice.kir", "Did you mean 'compile'?");
   expect_refusal("kgen run twice.kir --devcie cpu", "Did you mean '--device'?");
   expect_refusal("kgen run twice.kir -d cpu --dim row=3", "Did you mean 'rows'?");
-  expect_refusal("kgen run twice.kir --device cdua", "cuda");
-  expect_refusal("kgen compile twice.kir --target sm_999 -o out", "sm_90");
-  expect_refusal("kgen compile twice.kir --emit ptxx -o out", "ptxx");
+  expect_refusal("kgen run twice.kir --device cdua:0", "did you mean 'cuda'?");
+  expect_refusal("kgen run twice.kir --device CPU", "did you mean 'cpu'?");
+  expect_refusal("kgen run twice.kir --device gpu", "'gpu'; the devices are");
+  expect_refusal("kgen compile twice.kir --target host,sm90 -o out", "did you mean 'sm_90'?");
+  expect_refusal("kgen compile twice.kir --emit ptxx -o out", "did you mean 'ptx'?");
 }
 
 static void wrong_usage_is_refused(void **state) {

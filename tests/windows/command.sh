@@ -65,7 +65,7 @@ unset KGEN_CACHE_DIR
 KGEN_CACHE=on expect 0 AppData/Local/kgen cache info
 KGEN_CACHE=on expect 0 '' cache clear
 for found in miss hit; do
-  KGEN_CACHE=on expect 0 "\"$found\"" bench twice.kir -d cpu --runs 1 --json
+  KGEN_CACHE=on expect 0 "\"$found\"" bench twice.kir -d cpu --runs 1 --no-roofline --json
 done
 
 echo "What a compile lacks is named."
@@ -75,9 +75,9 @@ WINEPATH=Z:$work/libraries expect 1 'cannot find LLVM'"'"'s lld-link.exe' run so
 WINEPATH='' expect 1 'LLVM-C.dll' run soft.kir --device cpu
 
 echo "Without the worker, everything but a compile works."
-KGEN_CACHE=on KGEN_CACHE_DIR="$deep/缓存" expect 0 '"miss"' bench twice.kir -d cpu --runs 1 --json
+KGEN_CACHE=on KGEN_CACHE_DIR="$deep/缓存" expect 0 '"miss"' bench twice.kir -d cpu --runs 1 --no-roofline --json
 rm "$installed/kgen-llvm.exe"
-KGEN_CACHE=on KGEN_CACHE_DIR="$deep/缓存" expect 0 '"hit"' bench twice.kir -d cpu --runs 1 --json
+KGEN_CACHE=on KGEN_CACHE_DIR="$deep/缓存" expect 0 '"hit"' bench twice.kir -d cpu --runs 1 --no-roofline --json
 expect 0 'func soft' compile soft.kir --target host --emit kir -o -
 expect 0 '1 kernel' explain soft.kir --target sm_90
 expect 0 'u8[' run twice.kgb --device cpu
