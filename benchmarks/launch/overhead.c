@@ -8,7 +8,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { TENSORS = 4, COLUMNS = 1024, MOST_KERNELS = 16, CALLS = 500, TRIALS = 1001 };
+enum {
+  TENSORS = 4,
+  COLUMNS = 1024,
+  MOST_KERNELS = 16,
+  CALLS = 500,
+  TRIALS = 1001,
+  TRACED_TRIALS = 41
+};
 
 static const char ptx[] = ".version 7.0\n.target sm_80\n.address_size 64\n"
                           ".visible .entry k(.param .u64 a, .param .u64 b, .param .u64 c,\n"
@@ -17,7 +24,7 @@ static const char ptx[] = ".version 7.0\n.target sm_80\n.address_size 64\n"
 typedef struct scenario {
   const char *name;
   int kernels;
-  bool workspace, rows_change, context_current;
+  bool workspace, rows_change, context_current, traced;
 } scenario;
 
 static kgen_device *device;
@@ -74,16 +81,16 @@ static int compare(const void *a, const void *b) {
 }
 
 /* The median over the trials of the time for one call. */
-static double time_ns(void (*call)(void *context, int number), void *context) {
+static double time_ns(void (*call)(void *context, int number), void *context, int trials) {
   double times[TRIALS];
-  for (int trial = 0; trial < TRIALS; trial++) {
+  for (int trial = 0; trial < trials; trial++) {
     int64_t start = kg_now_ns();
     for (int i = 0; i < CALLS; i++)
       call(context, i);
     times[trial] = (double)(kg_now_ns() - start) / CALLS;
   }
-  qsort(times, TRIALS, sizeof *times, compare);
-  return times[TRIALS / 2];
+  qsort(times, (size_t)trials, sizeof *times, compare);
+  return times[trials / 2];
 }
 
 static void launch_directly(void *function, int number) {
@@ -111,7 +118,7 @@ static double time_driver_ns(void) {
   check_cuda(cuCtxSetCurrent(kgen_device_native_context(device)));
   check_cuda(cuModuleLoadData(&module, ptx));
   check_cuda(cuModuleGetFunction(&function, module, "k"));
-  double ns = time_ns(launch_directly, function);
+  double ns = time_ns(launch_directly, function, TRIALS);
   check_cuda(cuModuleUnload(module));
   return ns;
 }
@@ -122,6 +129,7 @@ int main(void) {
       {"1 kernel, workspace, new sizes", 1, true, true, true},
       {"the same, with no context current", 1, true, true, false},
       {"16 kernels, workspace", MOST_KERNELS, true, false, true},
+      {"1 kernel, traced", 1, false, false, true, true},
   };
   rig_get_control()->set("idle", "1");
   check(kgen_device_open("cuda", NULL, &device));
@@ -135,7 +143,13 @@ int main(void) {
   for (const scenario *s = scenarios; s < scenarios + KG_COUNT(scenarios); s++) {
     kgen_program *program = load(s);
     check_cuda(cuCtxSetCurrent(s->context_current ? kgen_device_native_context(device) : NULL));
-    double each = time_ns(s->rows_change ? launch_with_new_rows : launch, program) / s->kernels;
+    kgen_trace *trace = NULL;
+    if (s->traced)
+      check(kgen_trace_start(NULL, &trace));
+    double each = time_ns(s->rows_change ? launch_with_new_rows : launch, program,
+                          s->traced ? TRACED_TRIALS : TRIALS) /
+                  s->kernels;
+    kgen_trace_release(trace);
     printf("%-36s %+6.0f ns a kernel\n", s->name, each - driver);
     kgen_program_release(program);
   }

@@ -20,6 +20,26 @@ static kg_file_facts facts_of(const char *path) {
   return kg_file_describe(path, &facts) == KG_FILE_DONE ? facts : (kg_file_facts){0};
 }
 
+typedef struct search {
+  const char *name;
+  bool is_special;
+} search;
+
+static void note_kind(void *context, const char *name, const kg_file_facts *facts) {
+  search *s = context;
+  s->is_special |= strcmp(name, s->name) == 0 && facts->kind != KG_KIND_PLAIN;
+}
+
+/* A rename must never replace a device, a pipe or a link, such as /dev/stdout. Only a listing tells
+ * a link from what it leads to. */
+static bool is_special(kg_arena *arena, const char *path) {
+  const char *slash = strrchr(path, '/');
+  search s = {slash ? slash + 1 : path, facts_of(path).kind != KG_KIND_PLAIN};
+  kg_folder_list(slash ? kg_format(arena, "%.*s", (int)(s.name - path), path) : ".", s.name,
+                 note_kind, &s);
+  return s.is_special;
+}
+
 /* Replaces the ending ".json", or adds to a path that has another. */
 static const char *with_ending(kg_arena *arena, const char *path, const char *ending) {
   size_t size = strlen(path);
@@ -47,8 +67,7 @@ static bool save_as(kg_arena *arena, const char *path, kgen_trace_form form,
   if (found.changed_ns && kg_wall_clock_ns() - found.changed_ns > ABANDONED_NS)
     kg_file_remove(part);
   output out = {0};
-  if (facts_of(path).kind != KG_KIND_PLAIN ||
-      kg_file_open(part, KG_FILE_CREATE, &out.file) != KG_FILE_DONE)
+  if (is_special(arena, path) || kg_file_open(part, KG_FILE_CREATE, &out.file) != KG_FILE_DONE)
     return false;
   found = facts_of(path);
   bool is_saved =
@@ -73,7 +92,7 @@ static void save(void *arena) {
   const char *own = kg_format(arena, ".%u.json", (unsigned)kg_process_id());
   if (!wanted.is_child && save_both(arena, wanted.path, &wanted.at_start))
     return;
-  if (facts_of(wanted.path).kind == KG_KIND_PLAIN &&
+  if (!is_special(arena, wanted.path) &&
       save_both(arena, with_ending(arena, wanted.path, own), NULL))
     return;
   save_both(arena, kg_format(arena, "%s/kgen-trace%s", kg_temporary_folder(arena), own), NULL);

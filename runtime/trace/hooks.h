@@ -12,7 +12,11 @@
 extern atomic_bool kg_trace_is_off;
 
 static inline bool kg_tracing(void) {
+#ifdef KG_WITHOUT_HOOKS /* For the benchmark of what they cost. */
+  return false;
+#else
   return !atomic_load_explicit(&kg_trace_is_off, memory_order_relaxed);
+#endif
 }
 
 /* A place in a stream's work. Zero where no trace was running. */

@@ -4,7 +4,9 @@
 #include "base/memory.h"
 #include "runtime/device.h"
 
-enum { MOST_PENDING = 8192 };
+#include <stdio.h>
+
+enum { MOST_PENDING = 8192, MESSAGE_BYTES = 2048 };
 
 typedef struct kg_timeline {
   kgen_stream *stream;
@@ -86,7 +88,14 @@ static void read_passed(kg_timeline *line) {
   }
 }
 
+/* The wait may be the cleaning up after a failure, whose message a failed query must not replace.
+ */
 void kg_timelines_read(const kgen_device *device, bool has_failed) {
+  if (!timelines)
+    return;
+  char message[MESSAGE_BYTES];
+  kgen_location at = kgen_error_location();
+  (void)snprintf(message, sizeof message, "%s", kgen_error_message());
   for (kg_timeline *line = timelines; line; line = line->next) {
     if (line->stream->device != device)
       continue;
@@ -94,6 +103,7 @@ void kg_timelines_read(const kgen_device *device, bool has_failed) {
       abandon(line);
     read_passed(line);
   }
+  kg_fail_at(KGEN_OK, at, "%s", message);
 }
 
 bool kg_timelines_owe(kgen_trace *trace) {

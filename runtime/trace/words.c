@@ -12,22 +12,21 @@ const char *kgen_finding_kind_name(kgen_finding_kind kind) {
 
 static const char *word_product(kg_arena *arena, const kg_record *first) {
   const kg_slow_product *product = &first->product;
-  bool has_units = product->percent >= 0;
   const char *cause = "its size",
              *cure = "batch or pad it to at least 16 by 8 results, each a sum of 8";
   if (product->obstacle == KG_OBSTACLE_STRICT) {
     cause = "--strict";
     cure = "compile without that";
   } else if (product->obstacle == KG_OBSTACLE_TYPE) {
-    cause = kg_format(arena, "its type, %s", kgen_dtype_name(product->dtype));
+    cause = kg_format(arena, "its type, %s,", kgen_dtype_name(product->dtype));
     cure = product->dtype == KGEN_F32    ? "make both factors f16 or bf16, or compile with --tf32"
            : product->dtype == KGEN_BF16 ? "make both factors f16"
            : product->dtype == KGEN_F64  ? "make both factors f16 or bf16, if that is exact enough"
                                          : "make both factors i8 and the sums i32";
   }
-  return kg_format(arena, "a matrix product %s the fast matrix units by %s; %s%s",
-                   has_units ? "is kept off" : "would be kept off", cause, cure,
-                   has_units ? "" : " (kgen uses none on this device)");
+  if (product->percent < 0)
+    return kg_format(arena, "%s would keep a matrix product off a GPU's matrix units", cause);
+  return kg_format(arena, "%s keeps a matrix product off the fast matrix units; %s", cause, cure);
 }
 
 const char *kg_word_finding(kg_arena *arena, const kgen_finding *finding, const kg_record *first) {
@@ -68,6 +67,28 @@ void kg_print_place(kg_printer *p, const kgen_finding *finding, bool as_json) {
   }
 }
 
+/* A product on a device without matrix units. */
+static bool is_moot(const kgen_trace *trace, const kgen_finding *finding) {
+  return finding->kind == KGEN_FINDING_OFF_MATRIX_UNITS &&
+         trace->records[finding->event].product.percent < 0;
+}
+
+static void print_moot(kg_printer *p) {
+  const kgen_finding *first = NULL;
+  size_t others = 0;
+  for (int i = 0; i < p->trace->findings.count; i++)
+    if (is_moot(p->trace, &p->trace->findings.items[i])) {
+      others += first != NULL;
+      first = first ? first : &p->trace->findings.items[i];
+    }
+  if (!first)
+    return;
+  kg_print_place(p, first, false);
+  if (others)
+    kg_print(&p->text, " and %zu more", others);
+  kg_print(&p->text, ": nothing to save here, but %s\n", first->text);
+}
+
 void kg_print_advice(kg_printer *p) {
   const kgen_trace *trace = p->trace;
   kg_text *out = &p->text;
@@ -75,6 +96,8 @@ void kg_print_advice(kg_printer *p) {
   int64_t unshown_ns[FINDING_KINDS] = {0};
   for (int i = 0; i < trace->findings.count; i++) {
     const kgen_finding *finding = &trace->findings.items[i];
+    if (is_moot(trace, finding))
+      continue;
     if (++seen[finding->kind] > SHOWN_OF_A_KIND) {
       unshown_ns[finding->kind] += finding->saving_ns;
       continue;
@@ -92,6 +115,7 @@ void kg_print_advice(kg_printer *p) {
       kg_print_fixed(out, 0, unshown_ns[kind] / 1000);
       kg_print(out, " ms to save\n");
     }
+  print_moot(p);
   if (!trace->findings.count)
     kg_print(out, "No advice.\n");
 }

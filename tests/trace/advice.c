@@ -209,7 +209,7 @@ static void a_product_is_kept_off_the_matrix_units(void **state) {
 
   multiply("func square(x: f32[16, 16]) {\n  return x @ x\n}", false);
   const kgen_finding *finding = expect_only(KGEN_FINDING_OFF_MATRIX_UNITS, 1, KGEN_TRACE_LAUNCH);
-  assert_non_null(strstr(finding->text, "by its type, f32"));
+  assert_non_null(strstr(finding->text, "its type, f32"));
   assert_string_equal(finding->program, "square");
   assert_int_equal(finding->location.line, 2);
   assert_int_equal(finding->location.column, 12);
@@ -217,7 +217,7 @@ static void a_product_is_kept_off_the_matrix_units(void **state) {
   restart((kgen_trace_options){0});
   multiply("func square(x: f16[8, 8]) { return x @ x }", true);
   finding = expect_only(KGEN_FINDING_OFF_MATRIX_UNITS, 1, KGEN_TRACE_REPLAY);
-  assert_non_null(strstr(finding->text, "by its size"));
+  assert_non_null(strstr(finding->text, "its size"));
 }
 
 int run_advice_tests(void) {

@@ -120,7 +120,9 @@ static void a_timing_that_fails_is_only_unknown(void **state) {
     restart((kgen_trace_options){0});
     rig->inject(calls[i], 999, 0, -1);
     OK(launch(stream, SMALL));
+    kg_fail(KGEN_ERROR_IO, "an earlier failure");
     OK(kgen_stream_synchronize(stream));
+    assert_string_equal(kgen_error_message(), "an earlier failure");
     expect_events("run increment, > launch, wait stream");
     assert_int_equal(event_at(1)->device_ns, -1);
     rig->reset();

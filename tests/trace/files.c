@@ -160,6 +160,20 @@ static void an_unwritable_path_leaves_the_trace_in_the_temporary_folder(void **s
   other_trace(2);
 }
 
+static void a_link_is_not_replaced(void **state) {
+  (void)state;
+#ifdef _WIN32
+  skip();
+#else
+  char target[16] = {0};
+  assert_int_equal(symlink("elsewhere", in_folder("out.json")), 0);
+  run_host("linked");
+  assert_true(readlink(in_folder("out.json"), target, sizeof target - 1) > 0);
+  assert_int_equal(unlink(in_folder("out.json")), 0);
+  assert_string_equal(labels_in(read_text(other_trace(1))), "linked;linked;");
+#endif
+}
+
 static int append(void *text, const char *bytes, size_t size) {
   if (text)
     kg_append(text, bytes, size);
@@ -214,6 +228,7 @@ int main(int count, char **arguments) {
       FILE_TEST(no_process_overwrites_anothers_trace),
       FILE_TEST(the_child_of_a_fork_has_only_its_own_events),
       FILE_TEST(an_unwritable_path_leaves_the_trace_in_the_temporary_folder),
+      FILE_TEST(a_link_is_not_replaced),
   };
   folder = kg_format(&arena, "%s/kgen-trace-test-%u", kg_temporary_folder(&arena),
                      (unsigned)kg_process_id());
