@@ -23,7 +23,7 @@ NAMES = r"""func `a "b" \`(`x"\n`: f32[`行`, 33]) -> (`},{`) {
   return centred / sum(abs(centred), axis=1, keepdims=true)
 }"""
 LOOPS = """dim n
-func few(i, x) { return i < 3 }
+func few(i, x) { return i < 17 }
 func shift(i, x) { return i + 1, concatenate([x[1:], x[:1]]) * 2 }
 func more(i, x) { return i < n }
 func halve(x) { return x / 2 }
@@ -32,7 +32,7 @@ func turn(i, x) {
   j, y = while_loop(few, shift, [0, x])
   return i + 1, case(i % 3 - 1, [halve, centre], [reverse(y)])
 }
-func main(x: f32[700 * n]) { return while_loop(more, turn, [0, x]) }"""
+func main(x: f32[400 * n]) { return while_loop(more, turn, [0, x]) }"""
 APPEND = """func append(cache: f32[n, 8], row: f32[1, 8]) -> (out replaces cache) {
   return update(cache, row, [2, 0])
 }"""
