@@ -15,11 +15,18 @@ ON_DEVICE = 2  # A view's standing.
 Operand: TypeAlias = tuple[Any, View | None]  # A result that is yet to be made has no view.
 
 
+def _repeats(view: View) -> bool:
+    axes = zip(view.shape, view.strides or (), strict=False)
+    return 0 not in view.shape and any(size > 1 and stride == 0 for size, stride in axes)
+
+
 class DeviceCall:
     def __init__(
         self, loaded: Loaded, signature: Signature, stream: int | None, *, copies: bool
     ) -> None:
         """`copies` allows arrays of the host's, other than scalars."""
+        if not isinstance(stream, int | None):
+            raise TypeError(f"a stream is the vendor's handle as an integer, not {stream!r}")
         self.loaded, self.device, self.signature = loaded, loaded.device, signature
         self.stream, self.copies = stream, copies
         self.stream_was_given = stream is not None
@@ -47,17 +54,16 @@ class DeviceCall:
             if view
         ]
         results = []
-        for port, shape, (array, view) in zip(
-            self.signature.results, shapes, operands[count:], strict=True
-        ):
+        for i, (array, view) in enumerate(operands[count:]):
+            port = self.signature.results[i]
             result, dtype = array, DTYPES.index(port.dtype)
             if view:
                 views.append(self._reach(port, array, view, is_result=True))
             elif leader_is_on_device and not kind.allocates:
-                result = Array(self.device, self.stream, shape, dtype)
+                result = Array(self.device, self.stream, shapes[i], dtype)
                 views.append(result._view)
             else:
-                result, made = kind.empty(leader, shape, dtype)
+                result, made = kind.empty(leader, shapes[i], dtype)
                 views.append(made if leader_is_on_device else self._stage_result(made))
             results.append(result)
         self.loaded.run(views, dims, self.device.stream(self.stream))
@@ -73,6 +79,10 @@ class DeviceCall:
     def _reach(self, port: Port, array: Any, view: View, *, is_result: bool) -> View:
         """A view of the array, or of a copy, that work on the stream may use."""
         if view.place == _host.PLACE and (self.copies or not view.shape):
+            if is_result and _repeats(view):
+                raise InvalidError(
+                    f"result '{port.name}' has a stride of 0, so it cannot be written"
+                )
             if is_result:
                 return self._stage_result(view)
             twin = Array(self.device, self.stream, view.shape, view.dtype)

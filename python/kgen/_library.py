@@ -15,7 +15,7 @@ from . import _core, errors
 T = TypeVar("T")
 S = TypeVar("S", bound=ctypes.Structure)
 
-FOLDER = Path(__file__).parent
+FOLDER = Path(_core.__file__).parent  # In an editable install, the Python files are elsewhere.
 _PATH = str(FOLDER / "lib" / "libkgen.so.0")
 library = ctypes.CDLL(_PATH)  # Its calls release the GIL,
 _holding = ctypes.PyDLL(_PATH)  # and these keep it.

@@ -47,6 +47,7 @@ class Program:
         self._on_host = self._first.device.place == _host.PLACE
 
     def _load_first(self, device: str | Device | None) -> Loaded:
+        """Without a device it is the CPU, unless a bundle has code only for GPUs."""
         if device is not None:
             return load_on(open_device(device), self._source, self._options)
         try:
@@ -111,7 +112,8 @@ class Program:
         if standing == ON_DEVICE or not self._on_host:
             loaded = self._loaded_for(leader, [*views, *(view for _, view in given)])
             call = DeviceCall(loaded, self.signature, stream, copies=loaded is self._first)
-            shapes = self._shapes or loaded.infer(views, values)
+            all_given = all(view for _, view in given)
+            shapes = () if all_given else self._shapes or loaded.infer(views, values)
             operands = [*zip(arrays, views, strict=True), *given]
             results = call.run(operands, shapes, values, leader, standing == ON_DEVICE)
         else:
@@ -273,4 +275,5 @@ def load(
     cache: Cache = default_cache,
 ) -> Program:
     """Loads a bundle, given as bytes or a path. It holds machine code: load only what you trust."""
-    return Program(read_source(bundle)[0], device, {"cache": cache})
+    content, _ = read_source(Path(bundle) if isinstance(bundle, str) else bundle)
+    return Program(content, device, {"cache": cache})

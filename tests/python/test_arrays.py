@@ -211,6 +211,12 @@ def test_parameters_are_taken_where_no_gradient_is_recorded(double):
     assert (type(y), y.item()) == (torch.Tensor, 2)
 
 
+def test_tensors_of_inference_mode(double):
+    with torch.inference_mode():
+        x = torch.ones(1, 1)
+        assert double(double(x), out=x).item() == 4
+
+
 def test_autograd_notices_a_saved_tensor_that_was_overwritten(double):
     saved = torch.ones(4, 6)
     loss = (torch.ones(4, 6, requires_grad=True) * saved).sum()

@@ -120,6 +120,15 @@ def test_a_named_device_copies_the_hosts_arrays(device):
     assert program.device.memory().used_bytes == used
 
 
+def test_a_copied_out_is_treated_as_on_the_host():
+    iota = kgen.compile("dim n\nfunc f() { return iota(f32[n]) }", "cuda")
+    assert iota(out=np.empty(3, np.float32)).tolist() == [0, 1, 2]
+    with pytest.raises(kgen.InvalidError, match="stride of 0"):
+        iota(out=np.lib.stride_tricks.as_strided(X.copy(), strides=[0]))
+    with pytest.raises(TypeError, match="as an integer"):
+        iota(dims={"n": 1}, stream="default")
+
+
 def test_a_bundle_for_a_gpu_alone_loads_there(axpy):
     program = kgen.load(axpy.bundle("sm_90"))
     assert (program.device.name, program(1, X, X).tolist()) == ("cuda:0", (2 * X).tolist())

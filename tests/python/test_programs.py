@@ -1,5 +1,6 @@
 """Sources, signatures, bundles, reports, options, the cache and the command."""
 
+import ast
 import importlib.metadata
 import json
 import pickle
@@ -103,11 +104,11 @@ def test_a_launch_over_addresses(subtract):
 
 
 def test_bundles(subtract, tmp_path):
-    path = tmp_path / "subtract.kgb"
+    path = tmp_path / "{subtract}.kgb"
     subtract.save(path, "host,sm_80")
     with pytest.raises(kgen.Error, match="sm_1"):
         subtract.save(path, "sm_1")
-    for loaded in [kgen.load(path), kgen.load(path.read_bytes()), kgen.compile(path)]:
+    for loaded in [kgen.load(str(path)), kgen.load(path.read_bytes()), kgen.compile(path)]:
         assert loaded(b=B, a=A).tolist() == [4, 5]
     assert [each.name for each in tmp_path.iterdir()] == [path.name]
     with pytest.raises(kgen.InvalidError):
@@ -189,6 +190,26 @@ def test_a_cache_that_cannot_be_written_is_a_warning(tmp_path):
     (tmp_path / "file").touch()
     with kgen.Cache(tmp_path / "file/cache") as cache, pytest.warns(kgen.CacheWarning):
         assert kgen.compile(SUBTRACT, cache=cache)(A, B).tolist() == [4, 5]
+
+
+def test_the_stub_declares_what_the_extension_has():
+    def declared(scope):
+        names = (
+            node.target.id if hasattr(node, "target") else getattr(node, "name", "_")
+            for node in scope.body
+        )
+        return {name for name in names if not name.startswith("_")}
+
+    def present(scope):
+        return {name for name in vars(scope) if not name.startswith("_")}
+
+    folder = Path(kgen.__file__).parent
+    stub = ast.parse((folder / "_core.pyi").read_text())
+    assert (folder / "py.typed").exists()
+    assert declared(stub) == present(kgen._core)
+    for node in stub.body:
+        if isinstance(node, ast.ClassDef):
+            assert declared(node) == present(getattr(kgen._core, node.name))
 
 
 def test_the_metadata_and_the_command():
