@@ -10,7 +10,7 @@
 
 static const char *const programs[] = {
     "func bias(x: f32[37, 130], b: f32[130]) { return tanh(x + b) }",
-    "func turn(a: f32[70, 90], b: f32[90, 70]) { return a + transpose(b) }",
+    "func turn(a: bf16[70, 90], b: bf16[90, 70]) { return a + transpose(b) }",
     "func softmax(x: f32[rows, 300]) {\n"
     "  e = exp(x - max(x, axis=1, keepdims=true))\n"
     "  return e / sum(e, axis=1, keepdims=true)\n}",
