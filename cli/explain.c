@@ -1,63 +1,140 @@
 /* kgen explain. */
+#include "cli/explain.h"
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/source.h"
+#include "cli/text.h"
+#include "kgen/tune.h"
 
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-/* Prints a quantity to three digits, with a decimal prefix. */
-static void print_quantity(int64_t count, const char *unit) {
+figure quantity_text(int64_t count, const char *unit) {
   static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
   double value = (double)count;
   size_t prefix = 0;
   for (; value >= 999.5 && prefix + 1 < COUNT(prefixes); prefix++)
     value /= 1000;
-  printf("%.3g %s%s", value, prefixes[prefix], unit);
+  figure made;
+  (void)snprintf(made.text, sizeof made.text, "%.3g %s%s", value, prefixes[prefix], unit);
+  return made;
 }
 
-static void print_costs(const kgen_kernel_report *kernel) {
-  printf("reads ");
-  print_quantity(kernel->bytes_read, "B, writes ");
-  print_quantity(kernel->bytes_written, "B, ");
-  print_quantity(kernel->flops, "flop");
+char *costs_text(const kgen_kernel_report *kernel) {
+  return format_text("reads %s, writes %s, %s", quantity_text(kernel->bytes_read, "B").text,
+                     quantity_text(kernel->bytes_written, "B").text,
+                     quantity_text(kernel->flops, "flop").text);
 }
 
-/* Prints the kernel's source lines, with neighbours joined: "2-5, 9". */
-static void print_lines(const kgen_kernel_report *kernel) {
+char *lines_text(const kgen_kernel_report *kernel) {
+  enum { LONGEST_RANGE = 24 };
+  char *text = allocate(kernel->location_count + 1, LONGEST_RANGE), *end = text;
   for (size_t i = 0; i < kernel->location_count;) {
     unsigned first = kernel->locations[i].line, last = first;
-    printf("%s%u", i > 0 ? ", " : "", first);
     for (; i < kernel->location_count && kernel->locations[i].line <= last + 1; i++)
       last = kernel->locations[i].line;
+    end += snprintf(end, LONGEST_RANGE, "%s%u", end > text ? ", " : "", first);
     if (last > first)
-      printf("-%u", last);
+      end += snprintf(end, LONGEST_RANGE / 2, "-%u", last);
   }
+  return text;
+}
+
+static void print_field(const char *name, const char *text) {
+  if (*text)
+    printf("  %-9s %s\n", name, text);
+}
+
+static void print_place(const char *before, kgen_location at, const char *after) {
+  if (at.line)
+    printf("%s%u:%u%s", before, (unsigned)at.line, (unsigned)at.column, after);
+}
+
+static void print_cut(const kgen_report *plan, const kgen_cut_report *cut) {
+  printf("  unfused   %s", cut->value);
+  print_place(" at ", cut->location, "");
+  printf(", %s from %s\n            %s: %s", quantity_text(cut->bytes, "B").text,
+         kgen_report_kernel(plan, cut->writer)->name, kgen_cut_cause_name(cut->cause), cut->reason);
+  if (cut->cause != KGEN_CUT_CYCLE) /* Whose reason has the line. */
+    print_place(" (at ", cut->reason_location, ")");
+  if (*cut->not_recomputed)
+    printf("\n            not recomputed: %s", cut->not_recomputed);
+  putchar('\n');
+}
+
+static void print_kernel(const kgen_report *plan, const kgen_kernel_report *kernel) {
+  char *costs = costs_text(kernel), *lines = lines_text(kernel);
+  printf("\n%s\n", kernel->name);
+  print_field("fused", kernel->ops);
+  print_field("schedule", kernel->schedule);
+  print_field("cost", costs);
+  print_field("within", kernel->within);
+  print_field("lines", lines);
+  for (size_t k = 0; k < kernel->dependency_count; k++)
+    printf("%s%s%s", k == 0 ? "  after     " : ", ",
+           kgen_report_kernel(plan, kernel->dependencies[k])->name,
+           k + 1 == kernel->dependency_count ? "\n" : "");
+  free(costs);
+  free(lines);
+}
+
+static bool is_read_by(const kgen_report *plan, size_t cut, size_t kernel) {
+  return cut < kgen_report_cut_count(plan) && kgen_report_cut(plan, cut)->reader == kernel;
 }
 
 static void print_text(const kgen_report *plan, const kgen_graph *graph, const char *target) {
   size_t count = kgen_report_kernel_count(plan);
-  printf("%s for %s: %zu kernel%s, ", kgen_graph_name(graph), target, count, count == 1 ? "" : "s");
-  print_quantity(kgen_report_workspace_bytes(plan), "B of workspace\n");
+  printf("%s for %s: %zu kernel%s, %s of workspace\n", kgen_graph_name(graph), target, count,
+         count == 1 ? "" : "s", quantity_text(kgen_report_workspace_bytes(plan), "B").text);
+  if (kgen_report_tuned_on(plan)) {
+    char *device = printable_text(kgen_report_tuned_on(plan));
+    printf("tuned on %s\n", device);
+    free(device);
+  }
   for (size_t i = 0; i < kgen_report_in_place_count(plan); i++) {
     const kgen_in_place_report *pair = kgen_report_in_place(plan, i);
     printf("%s is written in place over %s\n", kgen_graph_result(graph, pair->result)->name,
            kgen_graph_argument(graph, pair->argument)->name);
   }
-  for (size_t i = 0; i < count; i++) {
-    const kgen_kernel_report *kernel = kgen_report_kernel(plan, i);
-    printf("\n%s\n  schedule  %s\n  cost      ", kernel->name, kernel->schedule);
-    print_costs(kernel);
-    if (*kernel->within)
-      printf("\n  within    %s", kernel->within);
-    if (kernel->location_count > 0) {
-      printf("\n  lines     ");
-      print_lines(kernel);
-    }
-    for (size_t k = 0; k < kernel->dependency_count; k++)
-      printf("%s%s", k == 0 ? "\n  after     " : ", ",
-             kgen_report_kernel(plan, kernel->dependencies[k])->name);
-    putchar('\n');
+  for (size_t i = 0, next = 0; i < count; i++) {
+    print_kernel(plan, kgen_report_kernel(plan, i));
+    for (; is_read_by(plan, next, i); next++)
+      print_cut(plan, kgen_report_cut(plan, next));
   }
+}
+
+static void add_place(cJSON *object, const char *key, kgen_location at) {
+  cJSON *place = at.line ? cJSON_CreateObject() : cJSON_CreateNull();
+  if (at.line) {
+    json_add_integer(place, "line", at.line);
+    json_add_integer(place, "column", at.column);
+  }
+  cJSON_AddItemToObject(object, key, place);
+}
+
+static void add_positions(cJSON *object, const char *key, const size_t *items, size_t count) {
+  cJSON *list = cJSON_AddArrayToObject(object, key);
+  for (size_t i = 0; i < count; i++)
+    cJSON_AddItemToArray(list, json_integer((int64_t)items[i]));
+}
+
+static cJSON *cut_json(const kgen_cut_report *cut) {
+  cJSON *object = cJSON_CreateObject();
+  json_add_integer(object, "from", (int64_t)cut->writer);
+  cJSON_AddStringToObject(object, "value", cut->value);
+  add_place(object, "at", cut->location);
+  json_add_integer(object, "bytes", cut->bytes);
+  cJSON_AddStringToObject(object, "cause", kgen_cut_cause_name(cut->cause));
+  cJSON_AddStringToObject(object, "reason", cut->reason);
+  add_place(object, "reason_at", cut->reason_location);
+  if (cut->apart_ns > 0) {
+    cJSON_AddNumberToObject(object, "apart_ns", round(cut->apart_ns));
+    cJSON_AddNumberToObject(object, "fused_ns", round(cut->fused_ns));
+  }
+  if (*cut->not_recomputed)
+    cJSON_AddStringToObject(object, "not_recomputed", cut->not_recomputed);
+  return object;
 }
 
 static cJSON *kernel_json(const kgen_kernel_report *kernel) {
@@ -75,16 +152,23 @@ static cJSON *kernel_json(const kgen_kernel_report *kernel) {
   for (size_t i = 0; i < kernel->location_count; i++)
     if (i == 0 || kernel->locations[i].line != kernel->locations[i - 1].line)
       cJSON_AddItemToArray(lines, json_integer(kernel->locations[i].line));
-  cJSON *after = cJSON_AddArrayToObject(object, "after");
-  for (size_t i = 0; i < kernel->dependency_count; i++)
-    cJSON_AddItemToArray(after, json_integer((int64_t)kernel->dependencies[i]));
+  add_positions(object, "after", kernel->dependencies, kernel->dependency_count);
+  add_positions(object, "arguments", kernel->arguments, kernel->argument_count);
+  add_positions(object, "results", kernel->results, kernel->result_count);
+  cJSON_AddStringToObject(object, "fused", kernel->ops);
+  cJSON_AddBoolToObject(object, "tuned", kernel->is_tuned);
   return object;
 }
 
 static void print_json(const kgen_report *plan) {
   cJSON *object = cJSON_CreateObject(), *kernels = cJSON_AddArrayToObject(object, "kernels");
-  for (size_t i = 0; i < kgen_report_kernel_count(plan); i++)
-    cJSON_AddItemToArray(kernels, kernel_json(kgen_report_kernel(plan, i)));
+  for (size_t i = 0, next = 0; i < kgen_report_kernel_count(plan); i++) {
+    cJSON *kernel = kernel_json(kgen_report_kernel(plan, i));
+    cJSON *unfused = cJSON_AddArrayToObject(kernel, "unfused");
+    for (; is_read_by(plan, next, i); next++)
+      cJSON_AddItemToArray(unfused, cut_json(kgen_report_cut(plan, next)));
+    cJSON_AddItemToArray(kernels, kernel);
+  }
   json_add_integer(object, "workspace_bytes", kgen_report_workspace_bytes(plan));
   cJSON *in_place = cJSON_AddArrayToObject(object, "in_place");
   for (size_t i = 0; i < kgen_report_in_place_count(plan); i++) {
@@ -94,29 +178,6 @@ static void print_json(const kgen_report *plan) {
     cJSON_AddItemToArray(in_place, pair);
   }
   json_print(object);
-}
-
-static void print_label_line(const char *text) {
-  for (; *text; text++)
-    printf("%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
-  printf("\\n");
-}
-
-static void print_dot(const kgen_report *plan) {
-  puts("digraph kernels {\n  node [shape=box];");
-  for (size_t i = 0; i < kgen_report_kernel_count(plan); i++) {
-    const kgen_kernel_report *kernel = kgen_report_kernel(plan, i);
-    printf("  k%zu [label=\"", i);
-    print_label_line(kernel->name);
-    print_label_line(kernel->schedule);
-    if (*kernel->within)
-      print_label_line(kernel->within);
-    print_costs(kernel);
-    puts("\"];");
-    for (size_t k = 0; k < kernel->dependency_count; k++)
-      printf("  k%zu -> k%zu;\n", kernel->dependencies[k], i);
-  }
-  puts("}");
 }
 
 outcome command_explain(const options *given) {
@@ -134,7 +195,7 @@ outcome command_explain(const options *given) {
   if (result == SUCCEEDED && has_flag(given, FLAG_JSON))
     print_json(plan);
   else if (result == SUCCEEDED && has_flag(given, FLAG_DOT))
-    print_dot(plan);
+    draw_plan(plan, graph, settings.targets);
   else if (result == SUCCEEDED)
     print_text(plan, graph, settings.targets);
   kgen_report_release(plan);

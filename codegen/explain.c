@@ -1,21 +1,15 @@
 /* kgen_explain: a plan, restated for its caller. */
 #include "base/api.h"
 #include "base/memory.h"
+#include "codegen/report.h"
 #include "codegen/tune/record.h"
+#include "kgen/tune.h"
 #include "runtime/cache/cache.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-
-struct kgen_report {
-  kg_arena arena;
-  KG_ARRAY(kgen_kernel_report) kernels;
-  KG_ARRAY(kgen_in_place_report) in_place;
-  int64_t workspace_bytes;
-};
-
-static int64_t whole(double figure) { return (int64_t)fmin(figure, 9e18); }
+#include <string.h>
 
 static int by_place(const void *left, const void *right) {
   const kgen_location *a = left, *b = right;
@@ -45,6 +39,91 @@ static void list_locations(kg_arena *arena, const kg_plan_launch *launch,
   report->locations = places.items;
 }
 
+typedef struct op_count {
+  const char *title;
+  int count;
+  kg_value first;
+} op_count;
+
+typedef KG_ARRAY(op_count) op_counts;
+
+static int by_first(const void *a, const void *b) {
+  return ((const op_count *)a)->first - ((const op_count *)b)->first;
+}
+
+/* What only names or repeats its operand is left out, and so is a dot's product. */
+static void count_ops(kg_arena *arena, const kg_kernel *kernel, kg_map *seen, op_counts *ops) {
+  for (int i = 0; i < kernel->computed.count; i++) {
+    const kg_node *node = kg_node_of(kernel->function, kernel->computed.items[i]);
+    if (node->op == KG_OP_REDUCE && strcmp(kg_op_title(kernel->function, node), "dot") == 0)
+      kg_map_slot(seen, node->operands, sizeof(kg_value))->number = 1;
+  }
+  for (int i = 0; i < kernel->computed.count; i++) {
+    kg_value value = kernel->computed.items[i];
+    const kg_node *node = kg_node_of(kernel->function, value);
+    if (node->op == KG_OP_CONSTANT || node->op == KG_OP_PARAMETER || node->op == KG_OP_RESULT ||
+        node->op == KG_OP_BROADCAST || node->op == KG_OP_RESHAPE ||
+        kg_map_slot(seen, &value, sizeof value)->number++)
+      continue;
+    const char *title = kg_op_title(kernel->function, node);
+    int at = 0;
+    while (at < ops->count && strcmp(ops->items[at].title, title) != 0)
+      at++;
+    if (at == ops->count)
+      KG_PUSH(arena, *ops, (op_count){title, 0, value});
+    ops->items[at].count++;
+    ops->items[at].first = value < ops->items[at].first ? value : ops->items[at].first;
+  }
+}
+
+static const char *list_ops(const kg_explainer *e, const kg_plan_launch *launch) {
+  kg_map seen = {.arena = e->plan->arena};
+  op_counts ops = {0};
+  for (int i = 0; i < launch->nests.count; i++)
+    count_ops(e->plan->arena, launch->nests.items[i]->kernel, &seen, &ops);
+  if (!ops.count)
+    return launch->action == KG_DO_KERNEL && launch->node ? kg_ops[launch->node->op].name : "";
+  qsort(ops.items, (size_t)ops.count, sizeof *ops.items, by_first);
+  kg_text text = {.arena = &e->report->arena};
+  for (int i = 0; i < ops.count; i++) {
+    kg_print(&text, "%s", i ? ", " : "");
+    if (ops.items[i].count > 1)
+      kg_print(&text, "%d ", ops.items[i].count);
+    kg_print(&text, "%s", ops.items[i].title);
+  }
+  return text.data;
+}
+
+static void add_once(size_t *items, size_t *count, int item) {
+  for (size_t i = 0; i < *count; i++)
+    if (items[i] == (size_t)item)
+      return;
+  items[(*count)++] = (size_t)item;
+}
+
+/* A loop's first round reads an argument under another name, and a copy that is left out passes one
+ * on. */
+static void list_ports(const kg_explainer *e, int step, kgen_kernel_report *report) {
+  const kg_plan_launch *launch = &e->plan->launches.items[step];
+  size_t *arguments = KG_NEW(&e->report->arena, size_t, launch->bindings.count);
+  size_t *results = KG_NEW(&e->report->arena, size_t, launch->bindings.count);
+  for (int i = 0; i < launch->bindings.count; i++) {
+    kg_plan_binding binding = launch->bindings.items[i];
+    if (binding.holds && binding.holds->op == KG_OP_PARAMETER &&
+        !(binding.writer && e->entries[binding.writer - 1]))
+      add_once(arguments, &report->argument_count, binding.holds->attributes.index);
+  }
+  for (int i = 0; i < launch->bindings.count; i++) {
+    const kg_buffer *buffer = launch->bindings.items[i].buffer;
+    while (buffer->ends_in)
+      buffer = buffer->ends_in;
+    if (buffer->place == KG_PLACE_RESULT && launch->bindings.items[i].written)
+      add_once(results, &report->result_count, buffer->index);
+  }
+  report->arguments = arguments;
+  report->results = results;
+}
+
 static void describe_nests(kg_arena *arena, const kg_plan_launch *launch,
                            kgen_kernel_report *report) {
   kg_text schedule = {.arena = arena};
@@ -52,9 +131,9 @@ static void describe_nests(kg_arena *arena, const kg_plan_launch *launch,
     const kg_nest *nest = launch->nests.items[i];
     kg_print(&schedule, "%s", i ? "; " : "");
     kg_print_schedule(&schedule, nest);
-    report->bytes_read += whole(nest->bytes_read);
-    report->bytes_written += whole(nest->bytes_written);
-    report->flops += whole(nest->flops);
+    report->bytes_read += kg_whole(nest->bytes_read);
+    report->bytes_written += kg_whole(nest->bytes_written);
+    report->flops += kg_whole(nest->flops);
     report->is_tuned |= nest->is_tuned;
   }
   report->schedule = schedule.data;
@@ -74,15 +153,9 @@ static void describe_opaque(kg_arena *arena, const kg_plan *plan, const kg_plan_
     kg_plan_binding binding = launch->bindings.items[i];
     double bytes = kg_typical(binding.buffer->bytes);
     *(binding.written ? &report->bytes_written : &report->bytes_read) +=
-        whole(launch->work ? fmin(bytes, kg_typical(launch->work)) : bytes);
+        kg_whole(launch->work ? fmin(bytes, kg_typical(launch->work)) : bytes);
   }
 }
-
-typedef struct explainer {
-  kgen_report *report;
-  const kg_plan *plan;
-  size_t *entries; /* By step: its position in the report, plus one. */
-} explainer;
 
 /* The loops and branches around a step, and how often they run it. */
 typedef struct nesting {
@@ -90,7 +163,7 @@ typedef struct nesting {
   double runs;
 } nesting;
 
-static void add_entry(const explainer *e, int step, nesting in) {
+static void add_entry(const kg_explainer *e, int step, nesting in) {
   kg_arena *arena = &e->report->arena;
   const kg_plan_launch *launch = &e->plan->launches.items[step];
   const kg_plan_binding *bindings = launch->bindings.items;
@@ -99,7 +172,8 @@ static void add_entry(const explainer *e, int step, nesting in) {
     return;
   kgen_kernel_report entry = {
       kg_format(arena, "%s", copies ? "copy" : e->plan->kernels.items[launch->kernel]->name),
-      .within = in.text, .ops = "", .runs = in.runs < 0 ? KGEN_UNKNOWN_RUNS : whole(in.runs)};
+      .within = in.text, .ops = list_ops(e, launch),
+      .runs = in.runs < 0 ? KGEN_UNKNOWN_RUNS : kg_whole(in.runs)};
   if (launch->nests.count)
     describe_nests(arena, launch, &entry);
   else
@@ -110,12 +184,14 @@ static void add_entry(const explainer *e, int step, nesting in) {
       dependencies[entry.dependency_count++] = e->entries[launch->dependencies.items[i]] - 1;
   entry.dependencies = dependencies;
   list_locations(arena, launch, &entry);
+  list_ports(e, step, &entry);
   KG_PUSH(arena, e->report->kernels, entry);
   e->entries[step] = (size_t)e->report->kernels.count;
+  kg_report_cuts(e, step);
 }
 
 /* `position` is the step's among those of its own body. */
-static nesting enter(const explainer *e, const kg_plan_launch *step, int position, nesting in) {
+static nesting enter(const kg_explainer *e, const kg_plan_launch *step, int position, nesting in) {
   kg_text text = {.arena = &e->report->arena};
   if (step->action == KG_DO_CASE)
     return in;
@@ -133,7 +209,7 @@ static nesting enter(const explainer *e, const kg_plan_launch *step, int positio
   return (nesting){text.data, in.runs < 0 ? -1 : fmin(in.runs * kg_typical(step->grid), 9e18)};
 }
 
-static void add_entries(const explainer *e, int first, int count, nesting in) {
+static void add_entries(const kg_explainer *e, int first, int count, nesting in) {
   const kg_plan_launch *steps = e->plan->launches.items;
   for (int i = first, position = 0; i < first + count; i += 1 + steps[i].body, position++)
     if (steps[i].action <= KG_DO_COPY)
@@ -144,8 +220,9 @@ static void add_entries(const explainer *e, int first, int count, nesting in) {
 
 static void report_plan(kg_compilation *c) {
   kgen_report *report = c->output;
+  c->cuts = KG_COPY(&c->arena, kg_cuts, &(kg_cuts){{.arena = &c->arena}}, 1);
   kg_plan plan = kg_plan_for(c, kg_only_target(c, "explain"));
-  explainer e = {report, &plan, KG_NEW(&c->arena, size_t, plan.launches.count)};
+  kg_explainer e = {report, &plan, c->cuts, KG_NEW(&c->arena, size_t, plan.launches.count)};
   add_entries(&e, 0, plan.launches.count, (nesting){"", 1});
   for (int i = 0; i < plan.in_place.count; i++) {
     int result = plan.in_place.items[i];
@@ -153,7 +230,8 @@ static void report_plan(kg_compilation *c) {
             (kgen_in_place_report){(size_t)result,
                                    (size_t)c->graph->main->results.items[result].alias - 1});
   }
-  report->workspace_bytes = whole(kg_typical(plan.workspace_bytes));
+  report->tuned_on = c->records ? kg_format(&report->arena, "%s", c->records->device) : NULL;
+  report->workspace_bytes = kg_whole(kg_typical(plan.workspace_bytes));
 }
 
 static void explain(kg_compilation *c) { kg_prefer_tuned(c, report_plan); }
@@ -193,6 +271,10 @@ size_t kgen_report_in_place_count(const kgen_report *report) {
 
 const kgen_in_place_report *kgen_report_in_place(const kgen_report *report, size_t index) {
   return index < kgen_report_in_place_count(report) ? &report->in_place.items[index] : NULL;
+}
+
+const char *kgen_report_tuned_on(const kgen_report *report) {
+  return report ? report->tuned_on : NULL;
 }
 
 void kgen_report_release(kgen_report *report) {

@@ -99,7 +99,8 @@ static void alternate(kg_planner *p, kg_buffer *result, kg_buffer **current, kg_
   kg_bind_buffer(p->plan, kg_new_intermediate(p->plan, result->bytes), 0, false);
   *current = new_buffer(p->plan, (kg_buffer){KG_PLACE_CURRENT, p->carried, .bytes = result->bytes,
                                              .writer = initial->writer, .holds = initial->holds});
-  *next = new_buffer(p->plan, (kg_buffer){KG_PLACE_NEXT, p->carried++, .bytes = result->bytes});
+  *next = new_buffer(
+      p->plan, (kg_buffer){KG_PLACE_NEXT, p->carried++, .bytes = result->bytes, .ends_in = result});
 }
 
 /* What the body assumes of an alternating value, it assumes of each buffer behind it. */
@@ -208,9 +209,11 @@ static kg_buffer **port_buffers(const kg_plan *plan, const kg_function *f, kg_pl
   const kg_port *ports = place == KG_PLACE_RESULT ? f->results.items : f->parameters.items;
   int count = place == KG_PLACE_RESULT ? f->results.count : f->parameters.count;
   kg_buffer **buffers = KG_NEW(plan->arena, kg_buffer *, count);
-  for (int i = 0; i < count; i++)
-    buffers[i] = new_buffer(
-        plan, (kg_buffer){place, i, .bytes = bytes_of(plan, kg_node_of(f, ports[i].value)->type)});
+  for (int i = 0; i < count; i++) {
+    const kg_node *node = kg_node_of(f, ports[i].value);
+    buffers[i] = new_buffer(plan, (kg_buffer){place, i, .bytes = bytes_of(plan, node->type),
+                                              .holds = place == KG_PLACE_ARGUMENT ? node : NULL});
+  }
   return buffers;
 }
 

@@ -12,12 +12,13 @@ typedef struct kg_buffer {
   int index;        /* Which argument, result or carried value. */
   const void *data; /* Of a constant. */
   kg_expr bytes;
-  kg_expr offset;                 /* Into the workspace. */
-  int alignment;                  /* The most that any step assumes. */
-  int first_step, last_step;      /* Over which it must keep its place; counted from 1. */
-  int writer;                     /* The latest step to write it, counted from 1. */
-  const kg_node *holds;           /* What that wrote, if it is a value. */
-  const struct kg_buffer *shares; /* Of an argument: the result that may be the same memory. */
+  kg_expr offset;                  /* Into the workspace. */
+  int alignment;                   /* The most that any step assumes. */
+  int first_step, last_step;       /* Over which it must keep its place; counted from 1. */
+  int writer;                      /* The latest step to write it, counted from 1. */
+  const struct kg_buffer *ends_in; /* Of a loop's next value: where its last round leaves it. */
+  const kg_node *holds;            /* What that wrote, if it is a value. */
+  const struct kg_buffer *shares;  /* Of an argument: the result that may be the same memory. */
 } kg_buffer;
 
 typedef struct kg_plan_binding {

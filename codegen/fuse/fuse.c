@@ -2,16 +2,14 @@
  * does: merging with a producer, a consumer or a sibling, or recomputing one of its anchors in the
  * groups that read it. A move counts only if the scheduler accepts every kernel that it changes.
  * Groups and candidates are bounded, so the search is linear in the graph. */
-#include "codegen/fuse/price.h"
+#include "codegen/fuse/cuts.h"
+#include "codegen/fuse/moves.h"
 
 #include <math.h>
 
 enum {
-  MOST_ELEMENTS = 600, /* In a merged kernel. */
-  MOST_ANCHORS = 48,
   THOROUGH_ANCHORS = 4,
   MOST_CANDIDATES = 8,
-  MOST_REREAD = 6, /* Tensors read to recompute a value; past that, code only grows. */
   NEAREST_READERS = 2,
   MOST_ROUNDS = 3,
   REPORT_INTERVAL = 256
@@ -24,92 +22,23 @@ typedef struct search {
   int versions;
 } search;
 
-/* A change to some groups: they merge, or else each computes the anchor `dissolved` for itself. */
-typedef struct move {
-  kg_merger changed;
-  kg_value dissolved; /* -1 for a merge. */
-  kg_group after[KG_MOST_MERGED];
-  double saving;
-} move;
-
-static void set_owner(kg_groups *g, const kg_list *anchors, int owner) {
-  for (int i = 0; i < anchors->count; i++)
-    g->owner[anchors->items[i]] = owner;
-}
-
-static bool never_merges(const kg_groups *g, int group) { return g->roles[group] >= KG_ROLE_PATCH; }
-
-static void price_merge(search *s, move *m) {
-  kg_groups *g = &s->g;
-  const int *groups = m->changed.groups;
-  int items[MOST_ANCHORS], count = 0;
-  kg_list all = {items, 0, MOST_ANCHORS};
-  for (int i = 0; i < m->changed.count; i++) {
-    if (never_merges(g, groups[i]))
-      return;
-    count += g->groups[groups[i]].anchors.count;
-  }
-  if (count > MOST_ANCHORS)
-    return;
-  for (int i = 0; i < m->changed.count; i++) {
-    const kg_group *group = &g->groups[groups[i]];
-    for (int j = 0; j < group->anchors.count; j++)
-      kg_list_insert(g->arena, &all, group->anchors.items[j]);
-    m->saving += group->nanoseconds;
-  }
-  set_owner(g, &all, groups[0]);
-  m->after[0] = kg_price(&s->pricer, groups[0], &all, MOST_ELEMENTS);
-  m->saving -= m->after[0].nanoseconds;
-  for (int i = 1; i < m->changed.count; i++)
-    set_owner(g, &g->groups[groups[i]].anchors, groups[i]);
-}
-
-static void price_dissolving(search *s, move *m) {
-  kg_groups *g = &s->g;
-  g->owner[m->dissolved] = KG_INLINED;
-  for (int i = 0; i < m->changed.count && isfinite(m->saving); i++) {
-    const kg_group *group = &g->groups[m->changed.groups[i]];
-    m->after[i] = kg_price(&s->pricer, m->changed.groups[i], &group->anchors, MOST_ELEMENTS);
-    m->saving += group->nanoseconds - m->after[i].nanoseconds;
-  }
-  g->owner[m->dissolved] = m->changed.groups[0];
-}
-
-static void consider(search *s, move m, move *best) {
+static void consider(search *s, kg_move m, kg_move *best) {
   int key[KG_MOST_MERGED + 1] = {m.dissolved};
   kg_list versions = {key + 1, 0, KG_MOST_MERGED};
   for (int i = 0; i < m.changed.count; i++)
     kg_list_insert(s->g.arena, &versions, s->g.groups[m.changed.groups[i]].version);
   if (kg_map_find(&s->tried, key, sizeof key))
     return;
-  (m.dissolved < 0 ? price_merge : price_dissolving)(s, &m);
+  (void)kg_price_move(&s->g, &s->pricer, &m);
   if (!(m.saving > 0))
     kg_map_slot(&s->tried, key, sizeof key);
   else if (m.saving > best->saving)
     *best = m;
 }
 
-static bool add_distinct(int *items, int *count, int most, int item) {
-  for (int i = 0; i < *count; i++)
-    if (items[i] == item)
-      return true;
-  if (*count == most)
-    return false;
-  items[(*count)++] = item;
-  return true;
-}
-
-static void consider_dissolving(search *s, int group, kg_value anchor, move *best) {
-  const kg_groups *g = &s->g;
-  move m = {{1, {group}}, anchor};
-  if (g->roles[anchor] || kg_is_fold(g->function, anchor) || g->reads[anchor].count > MOST_REREAD)
-    return;
-  for (int i = 0; i < g->readers[anchor].count; i++)
-    if (g->roles[g->readers[anchor].items[i]] == KG_ROLE_OPAQUE ||
-        !add_distinct(m.changed.groups, &m.changed.count, KG_MOST_MERGED,
-                      g->owner[g->readers[anchor].items[i]]))
-      return;
-  if (m.changed.count > 1)
+static void consider_dissolving(search *s, kg_value anchor, kg_move *best) {
+  kg_move m;
+  if (!kg_begin_dissolving(&s->g, anchor, &m) && m.changed.count > 1)
     consider(s, m, best);
 }
 
@@ -118,14 +47,14 @@ typedef struct candidates {
 } candidates;
 
 static void add_candidate(const kg_groups *g, candidates *c, int group) {
-  if (group != KG_INLINED && !never_merges(g, group))
-    add_distinct(c->groups, &c->count, MOST_CANDIDATES + 1, group);
+  if (group != KG_INLINED && !kg_never_merges(g, group))
+    kg_add_distinct(c->groups, &c->count, MOST_CANDIDATES + 1, group);
 }
 
 /* Adds the groups of the next few readers, from `position` on, that are not this group's own. */
 static void add_readers(const kg_groups *g, candidates *c, const kg_list *readers, int position,
                         int most) {
-  for (int i = position; i < readers->count && i < position + MOST_ANCHORS && most; i++)
+  for (int i = position; i < readers->count && i < position + KG_MOST_ANCHORS && most; i++)
     if (g->owner[readers->items[i]] != c->groups[0]) {
       add_candidate(g, c, g->owner[readers->items[i]]);
       most--;
@@ -148,22 +77,25 @@ static candidates find_partners(const kg_groups *g, int group) {
   return c;
 }
 
+int kg_repeated_factors(const kg_function *function, const kg_node *reduce) {
+  const kg_node *summand = kg_node_of(function, reduce->operands[0]);
+  int count = 0;
+  for (int i = 0; i < summand->operand_count && summand->op == KG_OP_MUL; i++)
+    count += kg_node_of(function, summand->operands[i])->op == KG_OP_BROADCAST;
+  return count;
+}
+
 static bool is_led_by_product(const kg_groups *g, int group) {
   const kg_node *leader = kg_node_of(g->function, g->groups[group].leader);
-  if (leader->op != KG_OP_REDUCE || g->roles[group] == KG_ROLE_OPAQUE)
-    return false;
-  const kg_node *summand = kg_node_of(g->function, leader->operands[0]);
-  for (int i = 0; i < summand->operand_count && summand->op == KG_OP_MUL; i++)
-    if (kg_node_of(g->function, summand->operands[i])->op == KG_OP_BROADCAST)
-      return true;
-  return false;
+  return leader->op == KG_OP_REDUCE && g->roles[group] != KG_ROLE_OPAQUE &&
+         kg_repeated_factors(g->function, leader);
 }
 
 /* A group between two matrix products may gain from joining both where it gains from neither. */
-static void consider_bridging(search *s, const candidates *partners, move *best) {
+static void consider_bridging(search *s, const candidates *partners, kg_move *best) {
   for (int i = 1; i < partners->count; i++)
     for (int j = i + 1; j < partners->count && is_led_by_product(&s->g, partners->groups[i]); j++) {
-      move m = {{2, {partners->groups[i], partners->groups[j]}}, -1};
+      kg_move m = {{2, {partners->groups[i], partners->groups[j]}}, -1};
       if (is_led_by_product(&s->g, partners->groups[j]) && kg_complete_merger(&s->g, &m.changed) &&
           m.changed.count > 2)
         consider(s, m, best);
@@ -174,20 +106,20 @@ static void consider_bridging(search *s, const candidates *partners, move *best)
  * a value that is stored as they want it may let them go. */
 static bool improve(search *s, int group, int round) {
   kg_groups *g = &s->g;
-  move best = {0};
+  kg_move best = {0};
   candidates partners = find_partners(g, group);
   const kg_list *anchors = &g->groups[group].anchors;
   /* Pricing a move takes as long as the group is large, so a large one takes the first that pays.
    */
   bool thorough = anchors->count <= THOROUGH_ANCHORS;
   for (int i = 1; i < partners.count && (thorough || !best.changed.count); i++) {
-    move m = {{2, {group, partners.groups[i]}}, -1};
+    kg_move m = {{2, {group, partners.groups[i]}}, -1};
     if (kg_complete_merger(g, &m.changed))
       consider(s, m, &best);
   }
   bool keeps = round == 0 && anchors->count > 1 && kg_is_fold(g->function, g->groups[group].leader);
   for (int i = 0; i < anchors->count && !keeps && (thorough || !best.changed.count); i++)
-    consider_dissolving(s, group, anchors->items[i], &best);
+    consider_dissolving(s, anchors->items[i], &best);
   if (!best.changed.count)
     consider_bridging(s, &partners, &best);
   if (!best.changed.count)
@@ -238,10 +170,13 @@ kg_fused kg_fuse(kg_fusion *fusion, const kg_function *function, const kg_functi
     for (int group = 0, count = searched->nodes.count; group < count; group++) {
       if (round == 0 && group % REPORT_INTERVAL == 0)
         kg_report(fusion->progress, "ops fused", group, count);
-      while (s.g.groups[group].anchors.count && !never_merges(&s.g, group) &&
+      while (s.g.groups[group].anchors.count && !kg_never_merges(&s.g, group) &&
              improve(&s, group, round))
         improved = true;
     }
   }
-  return kg_schedule_groups(&s.pricer, function);
+  kg_fused fused = kg_schedule_groups(&s.pricer, function);
+  if (fusion->options.cuts)
+    kg_note_cuts(&s.g, &s.pricer, fused);
+  return fused;
 }

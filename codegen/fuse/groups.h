@@ -52,6 +52,9 @@ bool kg_complete_merger(kg_groups *g, kg_merger *merger);
 /* Moves all their anchors into the first, and repairs the order. */
 void kg_merge_groups(kg_groups *g, kg_merger merger);
 
+/* Of a reduction of products, the factors that are broadcast: 2 for a matrix product. */
+int kg_repeated_factors(const kg_function *function, const kg_node *reduce);
+
 /* For ascending lists: the first position whose item is at least `item`. */
 int kg_list_find(const kg_list *list, int item);
 void kg_list_insert(kg_arena *arena, kg_list *list, int item);

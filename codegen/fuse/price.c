@@ -5,6 +5,7 @@
 #include "codegen/fuse/tuning.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { HEAVIEST_INDEX = 160, MOST_LEADERS = 3 };
 
@@ -80,6 +81,14 @@ static int find_leaders(const kg_groups *g, const kg_list *anchors, const kg_gro
   return count;
 }
 
+static void note_refusal(kg_refusal *refusal) {
+  const char *reason = kgen_error_message();
+  if (refusal->text.size && strstr(refusal->text.data, reason))
+    return;
+  kg_print(&refusal->text, "%s%s", refusal->text.size ? ", or else " : "", reason);
+  refusal->location = refusal->location.line ? refusal->location : kgen_error_location();
+}
+
 static kg_group try_leaders(const kg_pricer *p, kg_group_view view, const kg_list *anchors) {
   const kg_schedule_options *options = &p->fusion->options;
   trial t = {&(kg_schedule_options){options->target, options->strict}, p->fusion->scratch, view};
@@ -88,6 +97,8 @@ static kg_group try_leaders(const kg_pricer *p, kg_group_view view, const kg_lis
   for (int i = find_leaders(p->g, anchors, &t.view, leaders) - 1; i >= 0; i--) {
     t.view.leader = leaders[i];
     kgen_status status = kg_try(run_trial, &t);
+    if (status == KGEN_ERROR_LIMIT && p->refusal)
+      note_refusal(p->refusal);
     if (status == KGEN_ERROR_LIMIT)
       continue;
     if (status != KGEN_OK)
@@ -97,6 +108,8 @@ static kg_group try_leaders(const kg_pricer *p, kg_group_view view, const kg_lis
     if (time <= best.nanoseconds)
       best = (kg_group){.leader = leaders[i], .nanoseconds = time};
   }
+  if (p->refusal && isfinite(best.nanoseconds))
+    *p->refusal = (kg_refusal){{.arena = p->refusal->text.arena}};
   return best;
 }
 
@@ -120,7 +133,7 @@ kg_group kg_price(kg_pricer *p, int group, const kg_list *anchors, int most_elem
   int64_t key[] = {(int64_t)kg_hash(form->items, (size_t)form->count * sizeof(int)), form->count,
                    most_elements, view.most_weight};
   kg_map_value *known = kg_map_slot(&p->fusion->prices, key, sizeof key);
-  if (!known->constant) {
+  if (!known->constant || p->refusal) {
     kg_group best = try_leaders(p, view, anchors);
     known_price found = {kg_list_find(anchors, best.leader), best.nanoseconds};
     known->constant = KG_COPY(p->g->arena, known_price, &found, 1);

@@ -4,11 +4,18 @@
 
 #include "codegen/fuse/forms.h"
 
+/* Why the scheduler took a group under none of its leaders. */
+typedef struct kg_refusal {
+  kg_text text;
+  kgen_location location;
+} kg_refusal;
+
 typedef struct kg_pricer {
   kg_fusion *fusion;
   const kg_groups *g;
   kg_forms forms;
-  bool fine; /* The groups began as single views, which nothing could make simpler. */
+  bool fine;           /* The groups began as single views, which nothing could make simpler. */
+  kg_refusal *refusal; /* If set, no price is taken from memory, and this hears the reasons. */
 } kg_pricer;
 
 /* The best leader for these anchors and its time, which is infinite if no kernel can hold them. */

@@ -136,7 +136,7 @@ static const kg_expr *index_by_size(aligner *a, kg_type type, const kg_span *all
   for (size_t i = 0; i < KG_COUNT(spans); i++)
     if (kg_span_extent(exprs, spans[i]) == kg_element_count(exprs, type))
       return kg_delinearise(exprs, type.dims, kg_span_position(exprs, spans[i]), type.rank);
-  kg_raise(KGEN_ERROR_LIMIT, "the results have different sizes");
+  kg_raise(KGEN_ERROR_LIMIT, "the values that it stores would not share its axes");
 }
 
 static kg_reach reach_of(const kg_kernel *kernel, kg_type type, const kg_expr *index,

@@ -90,6 +90,9 @@ typedef struct kgen_kernel_report {
   /* What was fused into it, for people: its ops in order, with counts, as in "sub, exp, 2 mul". */
   const char *ops;
   int is_tuned; /* Nonzero if kgen_tune chose its schedule. */
+  /* The positions of the arguments that it reads, and of the results that it writes. */
+  size_t argument_count, result_count;
+  const size_t *arguments, *results;
 } kgen_kernel_report;
 
 /* A result that needs no copy when it is given the memory of the argument that it aliases. The

@@ -7,6 +7,7 @@
 #include "kgen/cache.h"
 #include "kgen/checks.h"
 #include "kgen/compile.h"
+#include "kgen/cuts.h"
 #include "kgen/device.h"
 #include "kgen/dtype.h"
 #include "kgen/graph.h"

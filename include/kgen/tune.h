@@ -58,6 +58,10 @@ KGEN_API kgen_status kgen_tune(kgen_device *device, const kgen_graph *graph,
                                const kgen_tensor *arguments, size_t argument_count,
                                const kgen_tune_options *options, kgen_tune_status *status);
 
+/* The kind of device whose tuning a report shows, for people; null if it shows none. The report
+ * owns it. */
+KGEN_API const char *kgen_report_tuned_on(const kgen_report *report);
+
 #ifdef __cplusplus
 }
 #endif

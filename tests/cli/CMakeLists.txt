@@ -1,4 +1,4 @@
-foreach(subject usage tensors commands cache interrupt)
+foreach(subject explain tune usage tensors commands cache interrupt)
   kgen_test(cli_${subject} ${subject}.c shell.c)
   add_dependencies(test_cli_${subject} kgen-cli)
   target_compile_definitions(test_cli_${subject} PRIVATE
