@@ -48,8 +48,8 @@ static int64_t between(kgen_device *device, void *first, void *second) {
   return ms > 0 ? (int64_t)(ms * 1e6) : 0;
 }
 
-/* The device's clock gives only distances, so work is placed after the work before it. It began no
- * sooner than it was queued and has ended by now, which keeps the clocks from drifting apart. */
+/* The device's clock gives only distances, so work is placed after the work before it. It began
+ * after it was queued and has ended by now, which keeps the clocks from drifting apart. */
 static void place(kg_timeline *line, kg_timing *timing) {
   kgen_device *device = line->stream->device;
   int64_t ns = between(device, timing->start, timing->end);
@@ -60,7 +60,7 @@ static void place(kg_timeline *line, kg_timing *timing) {
   int64_t gap = line->latest ? between(device, line->latest->end, timing->start) : -1;
   int64_t start = gap < 0 ? 0 : line->latest_end_ns + gap, last = kg_now_ns() - ns;
   start = start < last ? start : last;
-  start = start > timing->queued_ns ? start : timing->queued_ns;
+  start = start > timing->queued_ns ? start : timing->queued_ns + 1;
   start = start > line->latest_end_ns ? start : line->latest_end_ns;
   kg_record_set_device_time(timing->serial, start, ns);
   make_spare(line, line->latest);

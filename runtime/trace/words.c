@@ -18,15 +18,16 @@ static const char *word_product(kg_arena *arena, const kg_record *first) {
     cause = "--strict";
     cure = "compile without that";
   } else if (product->obstacle == KG_OBSTACLE_TYPE) {
-    cause = kg_format(arena, "its type, %s,", kgen_dtype_name(product->dtype));
+    cause = kg_format(arena, "its type, %s", kgen_dtype_name(product->dtype));
     cure = product->dtype == KGEN_F32    ? "make both factors f16 or bf16, or compile with --tf32"
            : product->dtype == KGEN_BF16 ? "make both factors f16"
            : product->dtype == KGEN_F64  ? "make both factors f16 or bf16, if that is exact enough"
                                          : "make both factors i8 and the sums i32";
   }
   if (product->percent < 0)
-    return kg_format(arena, "%s would keep a matrix product off a GPU's matrix units", cause);
-  return kg_format(arena, "%s keeps a matrix product off the fast matrix units; %s", cause, cure);
+    return kg_format(arena, "a matrix product would be kept off a GPU's matrix units by %s", cause);
+  return kg_format(arena, "a matrix product is kept off the fast matrix units by %s; %s", cause,
+                   cure);
 }
 
 const char *kg_word_finding(kg_arena *arena, const kgen_finding *finding, const kg_record *first) {

@@ -5,7 +5,7 @@ static void a_profile_has_a_table_and_advice(void **state) {
   (void)state;
   write_text("m.kir", "func m(a: f32[16, 16]) {\n  return a @ a\n}\n");
   expect("kgen profile m.kir -d cpu --runs 3 | tr -s ' '", 0, "launch cpu 3 ");
-  expect("kgen profile m.kir -d cpu", 0, "m.kir:2:12: nothing to save here, but its type, f32");
+  expect("kgen profile m.kir -d cpu", 0, "m.kir:2:12: nothing to save here, but a matrix product");
   expect("kgen compile m.kir -t host -o m.kgb && kgen profile m.kgb -d cpu", 0, "m.kgb:2:12: ");
   expect("kgen profile twice.kir -d cpu --runs 40", 0,
          "twice.kir: tiny launches, 39 times, up to ");
