@@ -23,6 +23,41 @@ static kgen_buffer **add_buffer(kg_tuner *t) {
   return &t->buffers.items[t->buffers.count - 1];
 }
 
+static double count_elements(const kg_tuner *t, kg_type type) {
+  double count = 1;
+  for (int i = 0; i < type.rank; i++)
+    count *= (double)kg_expr_evaluate(type.dims[i], t->dims);
+  return count;
+}
+
+/* Guesses the time of one evaluation, and rules out one that memory would not hold. */
+static void weigh_reference(kg_tuner *t) {
+  const kg_function *f = t->c->graph->main;
+  double ms = 0, given = 0, largest = 0;
+  for (kg_value v = 0; v < f->nodes.count; v++) {
+    const kg_node *node = kg_node_of(f, v);
+    if (kg_ops[node->op].op_class == KG_CLASS_VIEW ||
+        (node->op == KG_OP_CONSTANT && node->attributes.constant.splat))
+      continue;
+    double elements = count_elements(t, node->type), depth = 1;
+    largest = fmax(largest, elements);
+    given += node->op == KG_OP_PARAMETER ? elements : 0;
+    kg_type first = node->operand_count ? kg_node_of(f, node->operands[0])->type : node->type;
+    ms += (node->op == KG_OP_REDUCE ? count_elements(t, first) : elements) * ELEMENT_MS;
+    if (node->op != KG_OP_DOT)
+      continue;
+    kg_axes contracted = node->attributes.dot->lhs_contract;
+    for (int i = 0; i < contracted.count; i++)
+      depth *= (double)kg_expr_evaluate(first.dims[contracted.items[i]], t->dims);
+    ms += elements * depth * PRODUCT_MS;
+  }
+  double bytes = (given + 3 * largest) * sizeof(kg_range);
+  if (bytes > (double)kg_physical_memory_bytes() / 2)
+    t->no_reference =
+        kg_format(t->arena, "the reference would take about %.0f GB of memory", bytes * 1e-9);
+  t->reference_ms = ms;
+}
+
 void kg_prepare_results(kg_tuner *t) {
   const kgen_program *program = t->standard.program;
   const kgen_signature *signature = kgen_program_signature(program);
@@ -34,6 +69,7 @@ void kg_prepare_results(kg_tuner *t) {
     t->dims[i] = t->options.dims ? t->options.dims[i] : KGEN_UNKNOWN;
   kg_must(kgen_program_infer_dims(program, t->arguments, t->argument_count, t->dims));
   kg_must(kgen_program_shapes(program, t->dims, NULL, t->results, NULL));
+  weigh_reference(t);
   for (size_t i = 0; i < t->result_count; i++) {
     kgen_buffer **buffer = add_buffer(t);
     kg_must(kgen_buffer_allocate(t->device, NULL, bytes_of(&t->results[i]), buffer));
@@ -106,41 +142,6 @@ static kg_verdict compare(kg_tuner *t, const kg_trial *trial) {
   return KG_UNCHECKED;
 }
 
-static double count_elements(const kg_tuner *t, kg_type type) {
-  double count = 1;
-  for (int i = 0; i < type.rank; i++)
-    count *= (double)kg_expr_evaluate(type.dims[i], t->dims);
-  return count;
-}
-
-/* Guesses the time of one evaluation, and refuses one that memory would not hold. Views are free.
- */
-static double weigh_reference(const kg_tuner *t) {
-  const kg_function *f = t->c->graph->main;
-  double ms = 0, given = 0, largest = 0;
-  for (kg_value v = 0; v < f->nodes.count; v++) {
-    const kg_node *node = kg_node_of(f, v);
-    if (kg_ops[node->op].op_class == KG_CLASS_VIEW ||
-        (node->op == KG_OP_CONSTANT && node->attributes.constant.splat))
-      continue;
-    double elements = count_elements(t, node->type), depth = 1;
-    largest = fmax(largest, elements);
-    given += node->op == KG_OP_PARAMETER ? elements : 0;
-    kg_type first = node->operand_count ? kg_node_of(f, node->operands[0])->type : node->type;
-    ms += (node->op == KG_OP_REDUCE ? count_elements(t, first) : elements) * ELEMENT_MS;
-    if (node->op != KG_OP_DOT)
-      continue;
-    kg_axes contracted = node->attributes.dot->lhs_contract;
-    for (int i = 0; i < contracted.count; i++)
-      depth *= (double)kg_expr_evaluate(first.dims[contracted.items[i]], t->dims);
-    ms += elements * depth * PRODUCT_MS;
-  }
-  double bytes = (given + 3 * largest) * sizeof(kg_range);
-  if (bytes > (double)kg_physical_memory_bytes() / 2)
-    kg_raise(KGEN_ERROR_LIMIT, "the reference would take about %.0f GB of memory", bytes * 1e-9);
-  return ms;
-}
-
 static _Noreturn void refuse_for_time(double ms) {
   kg_raise(KGEN_ERROR_LIMIT, "the reference would take about %.0f s; give a larger budget",
            ceil(ms * 1e-3));
@@ -160,15 +161,17 @@ static void check_patience(void *context, int sample) {
     refuse_for_time(spent * (KG_SAMPLES + 1));
   w->samples = sample > 0;
   if (kg_tuner_must_end(w->t))
-    kg_raise(KGEN_ERROR_LIMIT, "the search ended before the reference did");
+    kg_raise(KGEN_ERROR_LIMIT, "%s",
+             w->t->status.ending == KGEN_TUNE_STOPPED
+                 ? "the search was stopped before the reference was ready"
+                 : "the reference was not ready in time; give a larger budget");
 }
 
 static void evaluate(void *context) {
   kg_tuner *t = context;
-  double ms = weigh_reference(t);
   wait w = {t, kg_tuner_ms_left(t)};
-  if (ms > w.left_ms)
-    refuse_for_time(ms);
+  if (t->reference_ms > w.left_ms)
+    refuse_for_time(t->reference_ms);
   const void **arguments = KG_NEW(t->arena, const void *, t->argument_count);
   for (size_t i = 0; i < t->argument_count; i++) {
     const kgen_tensor *argument = &t->arguments[i];
@@ -191,6 +194,8 @@ kg_verdict kg_judge(kg_tuner *t, const kg_trial *trial) {
   if (trust->number)
     return KG_RIGHT;
   if (!t->reference && !t->no_reference) {
+    if (t->awaits_reference)
+      return KG_PUT_OFF;
     const char *stage = t->status.stage;
     t->status.stage = "evaluating the reference";
     if (kg_try(evaluate, t) != KGEN_OK) {

@@ -8,10 +8,12 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* A duel times both sides in turns. A win scores 1 and anything else -2, so a challenger that is no
  * faster reaches 5 in under one duel of ten, and 10 in under one of a hundred. */
 enum { LOSS = 2, SEARCH_SCORE = 5, FINAL_SCORE = 10, MOST_TURNS = 31, FIRST_TIMINGS = 3 };
+enum { KEPT_TURNS = FINAL_SCORE + 2 * (1 + LOSS) }; /* Enough for a winner that loses twice. */
 
 /* Shares of a time: what counts as a win, */
 static const double WIN = 0.99;
@@ -19,10 +21,12 @@ static const double WIN = 0.99;
 static const double FORM_GAIN = 0.03, WHOLE_GAIN = 0.005, STORED_GAIN = 0.02;
 /* and a form that is worth tuning. */
 static const double HOT = 0.02;
+/* The share of the budget that a reference may take at once, and how far its guess may be out. */
+static const double QUICK = 0.02, CAUTION = 3;
 
 double kg_tuner_ms_left(kg_tuner *t) {
   t->status.elapsed_ms = t->hooks.now_ms(t->hooks.context) - t->started_ms;
-  return t->options.budget_ms - t->status.elapsed_ms - 2 * (FINAL_SCORE + 2) * kg_timing_cost_ms(t);
+  return t->options.budget_ms - t->status.elapsed_ms - 2 * KEPT_TURNS * kg_timing_cost_ms(t);
 }
 
 bool kg_tuner_must_end(kg_tuner *t) {
@@ -49,7 +53,12 @@ typedef struct duel {
   double holder_ms, share; /* Medians, of the whole: its time, and the challenger's over that. */
 } duel;
 
-/* Without changes it is the final one, which nothing cuts short. */
+/* A duel without changes is the final one, for which time was kept. */
+static bool is_cut_short(kg_tuner *t, kg_candidates changes, size_t turns) {
+  bool ends = kg_tuner_must_end(t);
+  return changes.count ? ends : turns >= KEPT_TURNS && t->status.elapsed_ms > t->options.budget_ms;
+}
+
 static duel fight(kg_tuner *t, kg_trial *holder, kg_trial *challenger, kg_candidates changes) {
   double times[MOST_TURNS], shares[MOST_TURNS];
   int score = 0, goal = changes.count ? SEARCH_SCORE : FINAL_SCORE;
@@ -60,7 +69,7 @@ static duel fight(kg_tuner *t, kg_trial *holder, kg_trial *challenger, kg_candid
     score += ms_of(challenger, changes) < WIN * ms_of(holder, changes) ? 1 : -LOSS;
     times[turns] = holder->ms;
     shares[turns++] = holder->ms > 0 ? challenger->ms / holder->ms : 1;
-  } while (!(kg_tuner_must_end(t) && changes.count) && score < goal && score > -goal / 2 - 1 &&
+  } while (!is_cut_short(t, changes, turns) && score < goal && score > -goal / 2 - 1 &&
            turns < MOST_TURNS);
   return (duel){score >= goal, kg_summarise_times(times, turns).median_ms,
                 kg_summarise_times(shares, turns).median_ms};
@@ -92,6 +101,7 @@ static void screen(match *r) {
     kg_candidate change = r->changes.items[i];
     double before = best->form_ms[change.form], gain = before - t->screened.form_ms[change.form];
     kg_note_outcome(t, &change, before > 0 ? 1 - gain / before : 1);
+    change.gain_ms = gain;
     if (gain > FORM_GAIN * before && gain > WHOLE_GAIN * best->ms)
       r->changes.items[kept++] = change;
   }
@@ -137,10 +147,33 @@ static void play_round(kg_tuner *t, kg_candidates changes) {
   bool failed = kg_try(play, &r) != KGEN_OK;
   if (!failed && r.verdict == KG_RIGHT)
     return;
-  if (r.changes.count == 1)
+  if (r.changes.count == 1 && !failed && r.verdict == KG_PUT_OFF)
+    KG_PUSH(t->arena, t->put_off, r.changes.items[0]);
+  else if (r.changes.count == 1)
     count_discarded(&t->status, failed, r.verdict);
   for (int i = 0; r.changes.count > 1 && i < r.changes.count && !kg_tuner_must_end(t); i++)
     play_round(t, (kg_candidates){&r.changes.items[i], 1, 1});
+}
+
+static int by_gain(const void *a, const void *b) {
+  double first = ((const kg_candidate *)a)->gain_ms, second = ((const kg_candidate *)b)->gain_ms;
+  return (first < second) - (first > second);
+}
+
+/* A slow reference waits until the search has done without it all that it can, or time runs short.
+ */
+static void play_put_off(kg_tuner *t) {
+  kg_candidates waiting = t->put_off;
+  t->put_off = (kg_candidates){0};
+  t->awaits_reference = false;
+  qsort(waiting.items, (size_t)waiting.count, sizeof *waiting.items, by_gain);
+  for (int i = 0; i < waiting.count; i++)
+    if (!kg_tuner_must_end(t)) {
+      play_round(t, (kg_candidates){&waiting.items[i], 1, 1});
+    } else {
+      kg_fail(KGEN_ERROR_LIMIT, "the search ended before the reference was evaluated");
+      count_discarded(&t->status, false, KG_UNCHECKED);
+    }
 }
 
 static void play_rounds(kg_tuner *t) {
@@ -156,9 +189,13 @@ static void play_rounds(kg_tuner *t) {
     t->status.candidates += (size_t)changes.count;
     if (changes.count)
       play_round(t, changes);
-    else
+    if (t->put_off.count && (!changes.count || kg_tuner_ms_left(t) < CAUTION * t->reference_ms))
+      play_put_off(t);
+    else if (!changes.count)
       t->status.ending = KGEN_TUNE_EXHAUSTED;
   }
+  if (t->put_off.count)
+    play_put_off(t);
   kg_drop_trial(&t->screened);
   kg_drop_trial(&t->combined);
 }
@@ -178,6 +215,7 @@ static void time_default(kg_tuner *t) {
     t->status.default_ms = i ? fmin(t->status.default_ms, t->standard.ms) : t->standard.ms;
     t->status.best_ms = t->status.default_ms;
   }
+  t->awaits_reference = t->reference_ms > QUICK * t->options.budget_ms;
 }
 
 typedef struct resumption {

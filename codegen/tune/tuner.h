@@ -43,6 +43,7 @@ typedef struct kg_candidate {
   kg_digest schedule;
   double modelled; /* Its time, as a share of the best's. */
   int move, length;
+  double gain_ms; /* When it was screened. */
 } kg_candidate;
 
 typedef KG_ARRAY(kg_candidate) kg_candidates;
@@ -82,6 +83,9 @@ typedef struct kg_tuner {
   kg_map trusted;                  /* Digests of right results. */
   kgen_reference *reference;
   const char *no_reference; /* Why there will be none. */
+  double reference_ms;      /* A guess. */
+  bool awaits_reference;    /* While a slow one is put off, */
+  kg_candidates put_off;    /* and so are the winners that need it. */
 } kg_tuner;
 
 kgen_status kg_tune(kgen_device *device, const kgen_graph *graph, const kgen_tensor *arguments,
@@ -122,13 +126,14 @@ double kg_timing_cost_ms(const kg_tuner *t);
 
 /* Results: results.c */
 
-typedef enum kg_verdict { KG_RIGHT, KG_WRONG, KG_UNCHECKED } kg_verdict;
+typedef enum kg_verdict { KG_RIGHT, KG_WRONG, KG_UNCHECKED, KG_PUT_OFF } kg_verdict;
 
-/* Settles the dimensions and allocates the results, once the standard trial is built. */
+/* Settles the dimensions, allocates the results and weighs the reference, once the standard trial
+ * is built. */
 void kg_prepare_results(kg_tuner *t);
 /* Takes a trial's results to be right, and so any others with the same bits. */
 void kg_trust(kg_tuner *t, const kg_trial *trial);
-/* Sets this thread's message unless they are right. */
+/* Sets this thread's message where they are wrong or unchecked. */
 kg_verdict kg_judge(kg_tuner *t, const kg_trial *trial);
 void kg_release_results(kg_tuner *t);
 

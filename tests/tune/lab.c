@@ -7,7 +7,7 @@
 
 enum { DIMENSION = 40, MOST_ARGUMENTS = 8 };
 
-static double now_ms(void *context) { return ((lab *)context)->built * (double)BUILD_MS; }
+static double now_ms(void *context) { return ((lab *)context)->built * ((lab *)context)->build_ms; }
 
 static double time_ms(void *context, const char *schedule) {
   lab *l = context;
@@ -29,8 +29,9 @@ static void alter(void *context, kg_plan *plan) {
 }
 
 static int watch(void *context, const kgen_tune_status *status) {
-  const lab *l = context;
-  assert_non_null(status->stage);
+  lab *l = context;
+  if (strstr(status->stage, "reference"))
+    l->built_before_reference = l->built;
   return l->stop_after_kernels && status->tuned_kernels >= (size_t)l->stop_after_kernels;
 }
 
@@ -60,6 +61,7 @@ kgen_tune_status tune_in(lab *l, const char *text) {
   kgen_device *device = NULL;
   kgen_program *program = NULL;
   l->options.struct_size = sizeof l->options;
+  l->build_ms = l->build_ms > 0 ? l->build_ms : 1000;
   l->options.cache = l->cache;
   OK(kgen_device_open(l->device ? l->device : "cpu", NULL, &device));
   OK(kgen_program_compile(device, graph, &l->options, &program));
@@ -72,7 +74,7 @@ kgen_tune_status tune_in(lab *l, const char *text) {
     buffers[i] = invent(device, &arguments[i], i);
 
   kgen_tune_options options = {sizeof options, &l->options,
-                               .budget_ms = (l->builds + 1.9) * BUILD_MS, .progress = watch,
+                               .budget_ms = (l->builds + 1.9) * l->build_ms, .progress = watch,
                                .progress_context = l};
   kgen_tune_status status = {sizeof status};
   OK(kg_tune(device, graph, arguments, count, &options, (kg_tune_hooks){l, now_ms, time_ms, alter},

@@ -5,7 +5,7 @@
 #include "codegen/tune/tuner.h"
 #include "tests/cache/support.h"
 
-enum { MOST_SCHEDULES = 256, BUILD_MS = 1000 };
+enum { MOST_SCHEDULES = 256 };
 
 typedef struct lab lab;
 
@@ -13,7 +13,8 @@ typedef struct lab lab;
 struct lab {
   const char *device; /* "cpu" if null. */
   kgen_cache *cache;
-  int builds; /* That the budget allows after the default's. Only they take any time. */
+  int builds;      /* That the budget allows after the default's. Only they take any time, */
+  double build_ms; /* which is a second if this is 0. */
   /* Schedules are numbered as they are first timed. A default one has 0, and the rest count from 1.
    */
   double (*time_ms)(lab *l, int number, const char *schedule);
@@ -22,6 +23,7 @@ struct lab {
   kgen_compile_options options;
 
   int built; /* Plans so far, with the default. */
+  int built_before_reference;
   int count;
   const char *schedules[MOST_SCHEDULES]; /* By number. */
   uint64_t random;

@@ -120,6 +120,30 @@ static void other_roundings_go_before_the_reference(void **state) {
   expect_untuned(vague, &status);
 }
 
+static double narrow_rows_are_faster(lab *l, int number, const char *schedule) {
+  return strstr(schedule, "rows") ? narrow_is_faster(l, number, schedule) / 100 : 1e-6;
+}
+
+/* The second result makes the reference slow, by its guess. */
+static void a_slow_reference_waits_its_turn(void **state) {
+  (void)state;
+  static const char mixed[] = "func mixed(x: f32[4, 700], y: f32[1000, 1], z: f32[1, 1000]) {\n"
+                              "  return sum(x, axis=1), y * z + y\n}";
+  lab l = {.cache = cache, .builds = 30, .build_ms = 10, .time_ms = narrow_rows_are_faster};
+  kgen_tune_status status = tune_in(&l, mixed);
+  assert_int_equal(status.tuned_kernels, 1);
+  assert_true(l.built_before_reference > 8);
+
+  l = (lab){.cache = cache,
+            .builds = 4,
+            .build_ms = 10,
+            .time_ms = narrow_rows_are_faster,
+            .options.untuned = 1};
+  status = tune_in(&l, mixed);
+  assert_true(status.unchecked > 0 && status.tuned_kernels == 0);
+  assert_non_null(strstr(status.first_unchecked, "give a larger budget"));
+}
+
 /* Every candidate's first time is lucky. After that, any time may be a fifth off. */
 static double only_noise(lab *l, int number, const char *schedule) {
   static bool was_timed[MOST_SCHEDULES];
@@ -228,6 +252,7 @@ int main(void) {
                                      TEST(wrong_results_are_discarded),
                                      TEST(a_wrong_kernel_does_not_bar_a_right_one),
                                      TEST(other_roundings_go_before_the_reference),
+                                     TEST(a_slow_reference_waits_its_turn),
                                      TEST(noise_is_not_crowned),
                                      TEST(failures_are_survived),
                                      TEST(stopping_keeps_the_best),
