@@ -39,7 +39,7 @@ static rows sum_up(kg_printer *p) {
     uintptr_t key[] = {event->kind, (uintptr_t)event->name, (uintptr_t)event->device,
                        (uintptr_t)program};
     kg_map_value *position = kg_map_slot(&known, key, sizeof key);
-    if (!position->number) {
+    if (!all.count || !position->number) {
       KG_PUSH(&p->arena, all, (row){event, program});
       position->number = all.count;
     }

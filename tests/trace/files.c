@@ -80,8 +80,9 @@ static const char *labels_in(const char *text) {
   assert_non_null(root);
   kg_text labels = {&arena};
   cJSON_ArrayForEach(event, cJSON_GetObjectItem(root, "traceEvents")) {
-    const char *phase = cJSON_GetStringValue(cJSON_GetObjectItem(event, "ph"));
-    assert_true(phase && cJSON_IsString(cJSON_GetObjectItem(event, "name")));
+    const char *given = cJSON_GetStringValue(cJSON_GetObjectItem(event, "ph"));
+    const char *phase = given ? given : "";
+    assert_true(*phase && cJSON_IsString(cJSON_GetObjectItem(event, "name")));
     assert_true(*phase == 'M' || cJSON_GetNumberValue(cJSON_GetObjectItem(event, "ts")) >= 0);
     if (*phase != 'X' || cJSON_GetObjectItem(event, "flow_in"))
       continue;
