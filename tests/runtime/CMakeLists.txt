@@ -21,7 +21,10 @@ endforeach()
 # All that ThreadSanitizer's pass needs.
 add_custom_target(runtime-tests)
 add_dependencies(runtime-tests test_runtime_bundle test_runtime_cpu test_runtime_devices
-  test_conformance test_api_threads test_llvm_worker kgen kgen-runtime rig)
+  test_conformance test_llvm_worker kgen kgen-runtime rig)
+if(NOT WIN32)
+  add_dependencies(runtime-tests test_api_threads)
+endif()
 
 if(KGEN_CUDA_INCLUDE)
   kgen_test(runtime_cuda cuda.c vendor_header.c)
