@@ -96,10 +96,10 @@ static void draw_roofs(plot *p, const roofline *roof) {
     int shift = 0;
     for (arithmetic other = IN_F16; other < type; other++)
       shift += roof->flops[other] > 0 && fabs(y_of(p, roof->flops[other] * 1e-9) - y) < 16;
-    draw(p, "<path d='M%.1f %.1fH%d' stroke='#222' stroke-width='1.5'/>", x_of(p, peak / bandwidth),
-         y, LEFT + WIDTH);
-    draw(p, "<text x='%d' y='%.1f' text-anchor='end'>%s %s</text>\n", LEFT + WIDTH - 4 - 80 * shift,
-         y - 4, arithmetic_name(type), figure_text(peak).text);
+    double ridge = x_of(p, peak / bandwidth);
+    draw(p, "<path d='M%.1f %.1fH%d' stroke='#222' stroke-width='1.5'/>", ridge, y, LEFT + WIDTH);
+    draw(p, "<text x='%.1f' y='%.1f' text-anchor='end'>%s %s</text>\n", ridge - 14 - 85 * shift,
+         y + 4, arithmetic_name(type), figure_text(peak).text);
     highest = fmax(highest, peak);
   }
   double from = fmax(pow(10, p->x.low), pow(10, p->y.low) / bandwidth);
@@ -171,9 +171,9 @@ static void draw_plot(plot *p, const measurement *all, size_t count, const roofl
   draw_axes(p);
   draw_roofs(p, roof);
   for (size_t i = 0; i < count; i++)
-    draw_program(p, &all[i], i);
-  for (size_t i = 0; i < count; i++)
     draw_kernels(p, &all[i], i);
+  for (size_t i = 0; i < count; i++)
+    draw_program(p, &all[i], i);
   draw(p, "</svg>\n");
 }
 
@@ -193,7 +193,7 @@ outcome write_plot(const char *path, const measurement *all, size_t count, const
   for (arithmetic type = IN_F16; type < ARITHMETIC_COUNT; type++)
     if (roof->flops[type] > 0) {
       stretch(&p.x, roof->flops[type] / roof->bandwidth);
-      stretch(&p.x, 2 * roof->flops[type] / roof->bandwidth); /* Room for its label. */
+      stretch(&p.x, roof->flops[type] / roof->bandwidth / 10); /* Room for its label. */
       stretch(&p.y, roof->flops[type] * 1e-9);
       top = fmax(top, roof->flops[type]);
     }

@@ -65,7 +65,7 @@ void print_roofline(const roofline *roof, const char *device) {
     if (roof->flops[type] > 0)
       printf(", %s GFLOP/s in %s", figure_text(roof->flops[type] * 1e-9).text,
              arithmetic_name(type));
-  putchar('\n');
+  puts(" (--remeasure if the device was busy)");
 }
 
 /* JSON */

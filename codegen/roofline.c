@@ -69,7 +69,7 @@ static void list_arithmetic_probes(void *context) {
   KG_PUSH(&g->arena, g->probes, (probe){text, TILE, 2, 3});
 }
 
-/* Gives the least time of a run, and the bytes of its tensors. */
+/* Lowers `*ms` to the least time of a run, and gives the bytes of its tensors. */
 static kgen_status time_at(const gauge *g, kgen_program *program,
                            const kgen_timing_options *options, double *ms, uint64_t *bytes) {
   /* As any float type, a number that is neither subnormal nor large. */
@@ -91,7 +91,7 @@ static kgen_status time_at(const gauge *g, kgen_program *program,
   kgen_timing timing = {.struct_size = sizeof timing};
   if (status == KGEN_OK)
     status = kgen_time(program, tensors, 1, tensors + 1, 1, options, &timing);
-  *ms = fmax(timing.min_ms, 1e-6);
+  *ms = fmin(*ms, fmax(timing.min_ms, 1e-6));
   kgen_buffer_release(buffers[0]);
   kgen_buffer_release(buffers[1]);
   return kg_latest_failure(status, kgen_empty_cache(g->device));
@@ -99,25 +99,23 @@ static kgen_status time_at(const gauge *g, kgen_program *program,
 
 static kgen_status find_rate(const gauge *g, const probe *p, kgen_program *program, double *rate) {
   int64_t n = p->least;
-  double ms = 0;
-  uint64_t bytes = 0, most = kgen_rotation_bytes(g->device);
+  kgen_timing_options glance = {sizeof glance, &n, .warm_up_ms = -1, .runs = 2};
+  kgen_timing_options careful = {sizeof careful, &n, .warm_up_ms = 20, .timed_ms = 80};
   for (;;) {
-    kgen_timing_options glance = {sizeof glance, &n, .warm_up_ms = -1, .runs = 2};
+    double ms = INFINITY;
+    uint64_t bytes = 0;
     KG_RETURN_IF_FAILED(time_at(g, program, &glance, &ms, &bytes));
-    /* The bytes are rounded, so that a sum's small result does not count. */
-    uint64_t room = most / (bytes - bytes % ROW);
-    if (p->power > 1)
-      room = (uint64_t)sqrt((double)room);
+    /* How much n could still grow. A sum's small result should not count against that. */
+    double room = pow(1.01 * (double)kgen_rotation_bytes(g->device) / (double)bytes,
+                      p->power > 1 ? 0.5 : 1);
+    /* A glance may be slow only because something else ran. */
     if (ms >= LONG_RUN_MS || room < 2)
-      break;
+      KG_RETURN_IF_FAILED(time_at(g, program, &careful, &ms, &bytes));
+    *rate = p->work * pow((double)n, p->power) / (ms * 1e-3);
+    if (ms >= LONG_RUN_MS || room < 2)
+      return KGEN_OK;
     n *= room >= 8 && p->power == 1 && ms * 8 < LONG_RUN_MS ? 8 : 2;
   }
-  kgen_timing_options careful = {sizeof careful, &n, .warm_up_ms = 20, .timed_ms = 80};
-  double again = ms;
-  if (ms < 4 * LONG_RUN_MS)
-    KG_RETURN_IF_FAILED(time_at(g, program, &careful, &again, &bytes));
-  *rate = p->work * pow((double)n, p->power) / (fmin(ms, again) * 1e-3);
-  return KGEN_OK;
 }
 
 /* Probes are not worth a place in the caller's cache. */

@@ -155,7 +155,9 @@ static kgen_status trace_runs(timer *t, size_t runs, kgen_trace **trace) {
 }
 
 static kgen_status time_steps(timer *t) {
-  size_t runs = t->runs / 5 < MOST_TRACED_RUNS ? t->runs / 5 + 1 : MOST_TRACED_RUNS;
+  /* With three, a median passes over one stall. */
+  size_t runs = t->runs < 3 ? t->runs : t->runs / 5 + 3;
+  runs = runs < MOST_TRACED_RUNS ? runs : MOST_TRACED_RUNS;
   kgen_trace *trace = NULL;
   kgen_status status = trace_runs(t, runs, &trace);
   if (status == KGEN_OK && runs > 1 && kgen_trace_dropped(trace)) {

@@ -88,7 +88,7 @@ class Reports(InFolder):
         )
         self.assertEqual(line["per_kernel"][0]["flops"], 2 * 64**3)
         text = self.bench("mixed.kir", "--runs", "1")
-        self.assertRegex(text, r"whole program +2 .*% of \w+\nRoofline of cpu: .* GFLOP/s in f32\n")
+        self.assertRegex(text, r"whole program +2 .*% of \w+\nRoofline of cpu: .* GFLOP/s in f32 ")
 
     def test_a_bundle_is_swept(self):
         self.kgen("compile", "twice.kir", "-o", "twice.kgb")
