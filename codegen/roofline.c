@@ -106,8 +106,8 @@ static kgen_status find_rate(const gauge *g, const probe *p, kgen_program *progr
     uint64_t bytes = 0;
     KG_RETURN_IF_FAILED(time_at(g, program, &glance, &ms, &bytes));
     /* How much n could still grow. A sum's small result should not count against that. */
-    double room = pow(1.01 * (double)kgen_rotation_bytes(g->device) / (double)bytes,
-                      p->power > 1 ? 0.5 : 1);
+    double room =
+        pow(1.01 * (double)kgen_rotation_bytes(g->device) / (double)bytes, p->power > 1 ? 0.5 : 1);
     /* A glance may be slow only because something else ran. */
     if (ms >= LONG_RUN_MS || room < 2)
       KG_RETURN_IF_FAILED(time_at(g, program, &careful, &ms, &bytes));

@@ -61,6 +61,12 @@ static void every_npy_layout_is_read(void **state) {
   expect(RUN "twice.kir --inputs v3.npy", 0, doubled);
   write_npy("big.npy", ">i4", "(2,)", "\0\0\1\0\0\0\0\3", 8);
   expect(RUN "pair.kir --inputs big.npy big.npy", 0, "[65536, 9]");
+  write_text("cube.kir", "func f(a: i16[2, 2, 2], b: f64) { return a, b }");
+  write_framed("cube.npy", "\x93NUMPY\3", 4, "{'descr':'>i2','fortran_order':True,'shape':(2,2,2)}",
+               "\0\1\0\5\0\3\0\7\0\2\0\6\0\4\1\0", 16);
+  write_npy("wide.npy", ">f8", "()", "\x3f\xf8\0\0\0\0\0\0", 8);
+  expect(RUN "cube.kir --inputs cube.npy wide.npy", 0, "[1, 2, 3, 4, 5, 6, 7, 256]");
+  expect(RUN "cube.kir --inputs cube.npy wide.npy", 0, "1.5");
   write_npy("empty.npy", "<f4", "(0, 3)", "", 0);
   expect(RUN "twice.kir --inputs empty.npy", 0, "f32[0, 3] = []");
 }

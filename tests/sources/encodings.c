@@ -17,13 +17,13 @@
 static const char *const programs[] = {
     "# ~\n"
     "func scale(x: f32[rows, 4]) { # ~\n"
-    "  y = x * 1.5 # ~\n"
+    "\ty\t= x * 1.5\t# ~\n"
     "  return y\n"
     "} # ~",
     "// ~\n"
     "func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> { // ~\n"
     "  %c = stablehlo.constant dense<2.5> : tensor<4xf32> // ~\n"
-    "  %y = stablehlo.multiply %x, %c : tensor<4xf32>\n"
+    "\t%y =\tstablehlo.multiply\t%x, %c : tensor<4xf32>\n"
     "  return %y : tensor<4xf32>\n"
     "} // ~"};
 
@@ -93,13 +93,14 @@ static uint64_t entries_of(kgen_cache *cache) {
   return info.entries;
 }
 
+#ifdef _WIN32
+static const char *const locales[] = {"C", "Chinese_China.936", "German", "Turkish"};
+#else
+static const char *const locales[] = {"C", "de_DE.GBK"};
+#endif
+
 static void every_form_has_one_key_and_one_bundle(void **state) {
   (void)state;
-#ifdef _WIN32
-  static const char *const locales[] = {"C", "Chinese_China.936", "German", "Turkish"};
-#else
-  static const char *const locales[] = {"C", "de_DE.GBK"};
-#endif
   for (size_t i = 0; i < KG_COUNT(programs); i++) {
     kgen_blob *expected = compile(saved(programs[i], 0));
     for (size_t l = 0; l < KG_COUNT(locales); l++) {
@@ -126,6 +127,24 @@ static void every_form_has_one_key_and_one_bundle(void **state) {
   }
 }
 
+static void the_stages_print_decimal_points(void **state) {
+  (void)state;
+  static const char *const stages[] = {"kir", "simplified", "tir"};
+  kg_text text = saved(programs[0], 0);
+  for (size_t i = 0; i < KG_COUNT(locales) * KG_COUNT(stages); i++) {
+    assert_non_null(setlocale(LC_ALL, locales[i % KG_COUNT(locales)]));
+    kgen_compile_options options = {sizeof options, .emit = stages[i / KG_COUNT(locales)]};
+    kgen_graph *graph = NULL;
+    kgen_blob *blob = NULL;
+    assert_ok(kgen_graph_parse(text.data, text.size, &graph));
+    assert_ok(kgen_compile(graph, &options, &blob));
+    assert_non_null(strstr(kgen_blob_data(blob), "1.5"));
+    kgen_blob_release(blob);
+    kgen_graph_release(graph);
+  }
+  assert_non_null(setlocale(LC_ALL, "C"));
+}
+
 static void errors_keep_their_place(void **state) {
   (void)state;
   static const struct {
@@ -147,6 +166,7 @@ static void errors_keep_their_place(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_form_has_one_key_and_one_bundle),
+      cmocka_unit_test(the_stages_print_decimal_points),
       cmocka_unit_test(errors_keep_their_place),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
