@@ -164,8 +164,9 @@ static kg_expr streaming_condition(kg_survey *s) {
                    kg_scale(exprs, kg_element_count(exprs, type), kg_dtype_bytes(type.dtype)));
   }
   int64_t least = s->random & 64 ? 0 : LEAST_STREAMED;
-  if (s->steering && kg_decide(s, false))
-    return kg_const(exprs, !kg_equals(bytes, 0) && kg_typical(bytes) <= (double)least);
+  /* Tuning may do the opposite, but not to what a later launch would find in a near cache. */
+  if (s->steering && kg_decide(s, false) && kg_typical(bytes) >= LEAST_STREAMED / 8.0)
+    return kg_const(exprs, kg_typical(bytes) <= (double)least);
   return kg_less(exprs, kg_const(exprs, least), bytes);
 }
 

@@ -4,3 +4,7 @@ foreach(subject explain tune usage tensors commands cache interrupt)
   target_compile_definitions(test_cli_${subject} PRIVATE
     _XOPEN_SOURCE=700 KGEN_COMMAND_DIR="$<TARGET_FILE_DIR:kgen-cli>")
 endforeach()
+
+# A sanitizer's shadow memory would not fit under its caps.
+add_test(NAME cli_limits COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/limits.sh $<TARGET_FILE:kgen-cli>)
+set_tests_properties(cli_limits PROPERTIES LABELS slow)
