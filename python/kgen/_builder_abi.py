@@ -102,8 +102,8 @@ Condition = ctypes.CFUNCTYPE(Handle, c_void_p, Handles, c_void_p)
 Body = ctypes.CFUNCTYPE(None, c_void_p, Handles, Handles, c_void_p)
 Branch = ctypes.CFUNCTYPE(None, c_void_p, c_int, Handles, c_void_p)
 
-_TYPES = {"-": None, "v": Handle, "i": c_int, "n": c_int64, "u": c_uint32, "d": c_double}
-_TYPES |= {"b": c_bool, "s": c_char_p, "a": Axes, "p": c_void_p}
+_TYPES: dict[str, Any] = {"-": None, "v": Handle, "i": c_int, "n": c_int64, "u": c_uint32}
+_TYPES |= {"d": c_double, "b": c_bool, "s": c_char_p, "a": Axes, "p": c_void_p}
 
 # The result, then the parameters that follow the builder.
 _PROTOTYPES = """

@@ -227,7 +227,7 @@ class Builder:
     ) -> list[Value]:
         """Folds inputs of one shape together. `combine` is called once, to build an associative
         step from elementwise ops on scalars, and `initial` holds its identities."""
-        axes = abi.axes(inputs[0]._axes(axis))
+        axes = abi.axes(_first(inputs)._axes(axis))
         return self._fold("reduce_with", combine, inputs, initial, axes)
 
     def scan_with(
@@ -243,7 +243,7 @@ class Builder:
     def pool_with(
         self, combine: Combiner, inputs: Values, initial: Sequence[Operand], window: Window
     ) -> list[Value]:
-        motion = self._window(window, inputs[0].rank)
+        motion = self._window(window, _first(inputs).rank)
         return self._fold("pool_with", combine, inputs, initial, motion)
 
     def select_and_scatter(
@@ -389,6 +389,12 @@ class Builder:
             return self._handle(compare(self._values(a, count), self._values(b, count)))
 
         return self._callback(abi.Comparator, build)
+
+
+def _first(inputs: Values) -> Value:
+    if not inputs:
+        raise InvalidError("this op needs one or more inputs")
+    return inputs[0]
 
 
 def _name(text: str | None) -> bytes | None:

@@ -1,17 +1,23 @@
 """Scaled dot-product attention, for each fused operator that PyTorch picks on a CPU or a GPU.
 
 The forward pass is plain products and a softmax, in the order that kgen fuses into one kernel. The
-backward pass recomputes the weights from the saved log of each row's total.
+backward pass recomputes the weights.
 """
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import torch
+from torch.fx import Graph, Node
 
 from ...builder import Value
 from . import random
 from .common import INF, cast, equals, fitted, opmath, padded, positions, repeated
-from .table import Call, lowers, overloads
+from .table import Call, in_order, lowers, overloads, supports
+
+aten = torch.ops.aten
 
 
 @dataclass
@@ -36,8 +42,11 @@ class _Attention:
             for x, n in ((self.k, width), (self.v, self.v.shape[3]))
         )
         if self.scale is None:
-            fixed = isinstance(width, int)
-            self.scale = max(width, 1) ** -0.5 if fixed else cast(self.b, width, self.dtype).rsqrt()
+            self.scale = (
+                max(width, 1) ** -0.5
+                if isinstance(width, int)
+                else cast(self.b, width, self.dtype).rsqrt()
+            )
         self.scale = cast(self.b, self.scale, self.dtype)
 
     def _product(self, formula: str, x: Value, y: Value) -> Value:
@@ -63,24 +72,34 @@ class _Attention:
             return x
         return random.thinned(x, random.survivors(self.state, x.shape, self.chance), self.chance)
 
-    def forward(self) -> tuple[Value, Value]:
-        """The result and the logs of the totals. A row with no live key gives zeros in both."""
+    def _softmax(self) -> tuple[Value, Value, Value]:
+        """The weights, and each row's highest score and total."""
         scores = self._scores()
         top = scores.max(3, keepdims=True)
         weights = (scores - top).exp()
         total = weights.sum(3, keepdims=True)
-        out = self._product("bhqk,bhkc->bhqc", self._thinned(weights / total), self.v)
-        logs = top + total.log()
-        if self.mask is None and (self.lead is None or self.lead == 0):
-            return out, logs
-        return self.b.where(top == -INF, 0, out), self.b.where(top == -INF, 0, logs)
+        return weights / total, top, total
 
-    def backward(self, grad: Value, out: Value, logs: Value) -> list[Value]:
+    def _unless_dead(self, x: Value, top: Value) -> Value:
+        """A row with no live key gives zeros."""
+        may_be_dead = self.mask is not None or self.lead not in (None, 0)
+        return self.b.where(top == -INF, 0, x) if may_be_dead else x
+
+    def forward(self) -> tuple[Value, Value]:
+        """The result, and the log of each row's total."""
+        weights, top, total = self._softmax()
+        out = self._product("bhqk,bhkc->bhqc", self._thinned(weights), self.v)
+        return self._unless_dead(out, top), self._unless_dead(top + total.log(), top)
+
+    def backward(self, grad: Value, out: Value, logs: Value | None) -> list[Value]:
         """The gradients of the queries, keys, values and scores."""
         rows = [*self.q.shape[:3], 1]
         grad, out = (x.reshape([*rows[:3], self.v.shape[3]]) for x in (grad, out))
-        logs = logs.slice(2, 0, rows[2]).reshape(rows).convert(self.dtype)
-        weights = (self._scores() - logs).exp()
+        if logs is None:
+            weights = self._unless_dead(*self._softmax()[:2])
+        else:
+            logs = logs.slice(2, 0, rows[2]).reshape(rows).convert(self.dtype)
+            weights = (self._scores() - logs).exp()
         by_weights = self._thinned(self._product("bhqc,bhkc->bhqk", grad, self.v))
         mean = (grad.convert(self.dtype) * out.convert(self.dtype)).sum(3, keepdims=True)
         by_scores = weights * (by_weights - mean)
@@ -98,36 +117,40 @@ class _Attention:
         return x.reshape([batch, self.shared, heads // self.shared, keys, width]).sum(2)
 
 
-def _named(c: Call, arguments: Sequence[Any]) -> dict[str, Any]:
+def _named(op: Any, arguments: Sequence[Any]) -> dict[str, Any]:
     """The operators differ in their arguments' order, but hardly in their names."""
-    names = (parameter.name for parameter in c.node.target._schema.arguments)
+    names = (p.name.replace("attn_bias", "attn_mask") for p in op._schema.arguments)
     return dict(zip(names, arguments, strict=True))
 
 
 def _attention(given: dict[str, Any], state: Value | None, from_end: bool) -> _Attention:
     q, k, v = given["query"], given["key"], given["value"]
     lead = (k.shape[2] - q.shape[2] if from_end else 0) if given["is_causal"] else None
-    mask = given.get("attn_mask", given.get("attn_bias"))
+    mask = given.get("attn_mask")
     return _Attention(q, k, v, mask, given["scale"], given["dropout_p"], state, lead)
 
 
-def _variant(name: str, state_at: int | None, from_end: bool = False) -> None:
+_FORWARD_OF: dict[Any, Any] = {}
+
+
+def _variant(name: str, state_at: int | None, from_end: bool = False, trains: bool = True) -> None:
     """The generator's state is saved in two results from `state_at` on: as a word in each, or
     whole in the first. With `from_end`, a causal mask lines up the last query and the last key."""
     name = f"_scaled_dot_product_{name}"
+    forward_op, backward_op = overloads(f"{name} {name}_backward")
+    _FORWARD_OF[backward_op] = forward_op
 
-    def accepts(op: str) -> Any:
+    def accepts(op: Any) -> Any:
         def test(*examples: Any) -> bool:
-            names = (parameter.name for parameter in next(overloads(op))._schema.arguments)
-            given = dict(zip(names, examples, strict=True))
+            given = _named(op, examples)
             can_drop = state_at is not None or equals(given["dropout_p"], 0)
             return given["query"].dim() == 4 and can_drop and not given.get("return_debug_mask")
 
         return test
 
-    @lowers(name, when=accepts(name))
+    @lowers(name, when=accepts(forward_op))
     def forward(c: Call, *arguments: Any) -> list[Value | None]:
-        given = _named(c, arguments)
+        given = _named(forward_op, arguments)
         state = None if equals(given["dropout_p"], 0) else random.new_state(c)
         out, logs = _attention(given, state, from_end).forward()
         # The logs may be padded, or left out.
@@ -138,9 +161,8 @@ def _variant(name: str, state_at: int | None, from_end: bool = False) -> None:
             results[state_at + 1] = state.slice(0, 1, 2)
         return results
 
-    @lowers(f"{name}_backward", when=accepts(f"{name}_backward"))
     def backward(c: Call, grad: Value, *arguments: Any) -> list[Value]:
-        given, state = _named(c, (grad, *arguments)), None
+        given, state = _named(backward_op, (grad, *arguments)), None
         if not equals(given["dropout_p"], 0):
             state, offset = (given[f"philox_{word}"].convert("u64") for word in ("seed", "offset"))
             if not state.rank:
@@ -152,9 +174,40 @@ def _variant(name: str, state_at: int | None, from_end: bool = False) -> None:
             results[3] = results[3].sum([axis for axis in range(4) if shape[axis] == 1])
         return results
 
+    if trains:
+        lowers(f"{name}_backward", when=accepts(backward_op))(backward)
+
 
 _variant("flash_attention_for_cpu", None)
 _variant("flash_attention", 6, from_end=True)
 _variant("efficient_attention", 2)
 _variant("cudnn_attention", 6)
-_variant("fused_attention_overrideable", 6)
+_variant("fused_attention_overrideable", 6, trains=False)  # PyTorch cannot trace its gradient.
+
+
+def _undetached(x: Any) -> Any:
+    while isinstance(x, Node) and x.target in (aten.detach.default, aten.alias.default):
+        x = x.args[0]
+    return x
+
+
+def _arguments(node: Node) -> dict[str, Any]:
+    given = in_order(node.target, node.args, node.kwargs)
+    return _named(node.target, [*map(_undetached, given)])
+
+
+def unsave_attention_totals(joint: Graph, is_lowered: Callable[[Node], bool] = supports) -> None:
+    """Makes attention's backward pass do without the logs of the forward's totals, since a forward
+    pass that stores them is not one kernel. Logs from anywhere else, as in ring attention, stay."""
+    for node in joint.nodes:
+        if node.op != "call_function" or node.target not in _FORWARD_OF or not is_lowered(node):
+            continue
+        given = _arguments(node)
+        logs = given["logsumexp"]
+        source = logs.args[0] if logs.target is operator.getitem else logs
+        if source.target is not _FORWARD_OF[node.target] or not is_lowered(source):
+            continue
+        earlier = _arguments(source)
+        shared = ("query", "key", "attn_mask", "is_causal", "scale")
+        if all(given.get(name) == earlier.get(name) for name in shared):
+            node.update_arg(list(given).index("logsumexp"), None)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...builder import Value, Window
 from ...values import Length, Shape
-from .common import along, each_axis, is_fixed, opmath, widened
+from .common import along, each_axis, fitted, is_fixed, opmath, widened
 from .table import Call, lowers
 
 
@@ -73,7 +73,11 @@ def _convolution(c: Call, x: Value, kernel: Value, bias: Value | None, *rest: An
     stride, padding, dilation, transposed, _, groups = rest
     geometry = _geometry(kernel, stride, padding, dilation, groups)
     y = geometry.fine(x, kernel, c.shape) if transposed else geometry.coarse(x, kernel)
-    return y if bias is None else y + along(bias.convert(y.dtype), 1, y.rank)
+    return (
+        y
+        if bias is None
+        else y.reshape(c.shape) + fitted(along(bias, 1, y.rank), c.shape).convert(y.dtype)
+    )
 
 
 @lowers("convolution_backward", when=lambda g, x, kernel, _, *rest: _is_regular(x, kernel, *rest))

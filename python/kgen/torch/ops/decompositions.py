@@ -1,4 +1,4 @@
-"""The operators that PyTorch's own decompositions rewrite into those of the table.
+"""The operators that are rewritten into those of the table, mostly by PyTorch's own rules.
 
 Tracing a decomposition takes far longer than a lowering does, so common operators are not here.
 """
@@ -7,6 +7,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from torch._decomp import get_decompositions
 
 from .table import overloads
@@ -38,10 +39,41 @@ _STOCK = """
     upsample_trilinear3d upsample_bicubic2d affine_grid_generator grid_sampler_2d
 """
 
+# Those that optimisers and gradient clipping use.
+_FOREACH = """
+    abs neg sign sqrt rsqrt reciprocal exp zero copy norm.Scalar
+    add.List,Scalar,ScalarList,Tensor sub.List,Scalar,ScalarList mul.List,Scalar,ScalarList,Tensor
+    div.List,Scalar,ScalarList,Tensor pow.List,Scalar,ScalarList,ScalarAndTensor lerp.List,Scalar
+    addcmul.Scalar,ScalarList addcdiv.Scalar,ScalarList maximum.List,Scalar minimum.List,Scalar
+    clamp_min.List,Scalar clamp_max.List,Scalar
+"""
+_ON_ONE: dict[str, Callable[..., Any]] = {
+    "addcmul": lambda x, y, z, value=1: torch.addcmul(x, y, z, value=value),
+    "addcdiv": lambda x, y, z, value=1: torch.addcdiv(x, y, z, value=value),
+    "maximum": torch.clamp_min,
+    "minimum": torch.clamp_max,
+    "norm": lambda x, ord=2, dtype=None: torch.linalg.vector_norm(x, ord, dtype=dtype),
+    "zero": torch.zeros_like,
+    "copy": torch.ops.aten.copy,
+}
+
+
+def _for_each(op: Any) -> Callable[..., Any]:
+    name = op.overloadpacket.__name__.removeprefix("_foreach_")
+    function = _ON_ONE.get(name) or getattr(torch, name)
+
+    def decomposition(*args: Any, **kwargs: Any) -> list[Any]:
+        count = next(len(a) for a in args if isinstance(a, list | tuple))
+        columns = (a if isinstance(a, list | tuple) else [a] * count for a in args)
+        return [function(*row, **kwargs) for row in zip(*columns, strict=True)]
+
+    return decomposition
+
 
 @functools.cache
 def _table() -> dict[Any, Callable[..., Any]]:
-    return get_decompositions(list(overloads(_STOCK)))
+    lists = overloads(" ".join(f"_foreach_{word}" for word in _FOREACH.split()))
+    return {**get_decompositions(list(overloads(_STOCK))), **{op: _for_each(op) for op in lists}}
 
 
 def decompositions() -> dict[Any, Callable[..., Any]]:

@@ -104,7 +104,7 @@ def _combiner(op: str | None) -> Combiner | None:
     return (lambda old, new: [old[0].builder.apply(op, old[0], new[0])]) if op else None
 
 
-def _put_along(x: Value, axis: int, index: Value, source: Any, op: str | None) -> Value:
+def put_along(x: Value, axis: int, index: Value, source: Any, op: str | None) -> Value:
     """The inverse of `take_along`."""
     source = cast(x.builder, source, x.dtype)
     others = [a for a in range(x.rank) if a != axis]
@@ -144,11 +144,11 @@ def _scatter(
     op = _SCATTER_OPS[reduction] if reduction else None
     if not include_self:
         identity = int(op == "mul") if op in ("add", "mul") else extreme(x.dtype, op == "minimum")
-        x = _put_along(x, axis, index, identity, None)
+        x = put_along(x, axis, index, identity, None)
     if reduction != "mean":
-        return _put_along(x, axis, index, source, op)
-    x = _put_along(widened(x), axis, index, source, op)
-    uses = _put_along(full(c.b, x.shape, include_self, x.dtype), axis, index, 1, op).maximum(1)
+        return put_along(x, axis, index, source, op)
+    x = put_along(widened(x), axis, index, source, op)
+    uses = put_along(full(c.b, x.shape, include_self, x.dtype), axis, index, 1, op).maximum(1)
     return x / uses if is_float(x.dtype) else x // uses
 
 

@@ -13,7 +13,7 @@ Results = Sequence[Value | None]
 
 
 @lowers("_softmax")
-def _softmax(c: Call, x: Value, dim: int) -> Value:
+def softmax(c: Call, x: Value, dim: int) -> Value:
     x, axis = with_axis(widened(x), dim)
     weights = (x - x.max(axis, keepdims=True)).exp()
     return weights / weights.sum(axis, keepdims=True)
@@ -98,7 +98,7 @@ def _last(x: Value, shape: Shape) -> range:
 
 
 @lowers("native_layer_norm")
-def _layer_norm(c: Call, x: Value, shape: Shape, weight: Any, bias: Any, eps: Any) -> Results:
+def layer_norm(c: Call, x: Value, shape: Shape, weight: Any, bias: Any, eps: Any) -> Results:
     y, mean, rstd, _ = _normalised(c, x, _last(x, shape), eps)
     return _affine(y, weight, bias, _last(x, shape)), mean, rstd
 

@@ -49,11 +49,11 @@ def predicate(names: str, formula: Formula, dtype: str | None = None) -> None:
 
     @lowers(names)
     def build(c: Call, *arguments: Any) -> Value:
-        common = dtype or _common_dtype(c.examples)
+        common = dtype or common_dtype(c.examples)
         return formula(c.b, *(_promoted(c, x, common, common) for x in arguments))
 
 
-def _common_dtype(examples: list[Any]) -> str:
+def common_dtype(examples: list[Any]) -> str:
     kind = ELEMENTWISE_TYPE_PROMOTION_KIND.DEFAULT
     return DTYPES[elementwise_dtypes(*examples, type_promotion_kind=kind)[1]]
 
@@ -164,6 +164,10 @@ def _gelu_gate(b: Builder, x: Value, approximate: str) -> Value:
     return b.apply("erf", x * math.sqrt(0.5))
 
 
+def gelu(b: Builder, x: Value, approximate: str) -> Value:
+    return 0.5 * x * (1 + _gelu_gate(b, x, approximate))
+
+
 def _gelu_backward(b: Builder, grad: Value, x: Value, approximate: str) -> Value:
     gate = _gelu_gate(b, x, approximate)
     if approximate == "tanh":
@@ -237,7 +241,7 @@ _ARITHMETIC: dict[str, Formula] = {
     "sigmoid": _op("logistic"),
     "sigmoid_backward": lambda b, grad, y: grad * (1 - y) * y,
     "tanh_backward": lambda b, grad, y: grad * (1 - y * y),
-    "gelu": lambda b, x, approximate: 0.5 * x * (1 + _gelu_gate(b, x, approximate)),
+    "gelu": gelu,
     "gelu_backward": _gelu_backward,
     "silu": lambda b, x: x * x.logistic(),
     "silu_backward": _silu_backward,

@@ -1,7 +1,7 @@
 """Pooling over the last two or three axes. Gradients gather from the windows around an element,
 so nothing is scattered."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -179,15 +179,16 @@ def _adaptive_max_backward(rank: int, c: Call, grad: Value, x: Value, indices: V
     return _routed(rank, c, grads, _binned(indices, c.shape, rank, -1)[0], axes)
 
 
-for _rank in (2, 3):
-    for _name, _build in {
-        "max_pool{}d_with_indices": _max_pool,
-        "max_pool{}d_with_indices_backward": _max_pool_backward,
-        "avg_pool{}d": _average_pool,
-        "avg_pool{}d_backward": _average_pool_backward,
-        "_adaptive_avg_pool{}d": _adaptive_average,
-        "_adaptive_avg_pool{}d_backward": _adaptive_average_backward,
-        "adaptive_max_pool{}d": _adaptive_max,
-        "adaptive_max_pool{}d_backward": _adaptive_max_backward,
-    }.items():
+_BUILDS: dict[str, Callable[..., Any]] = {
+    "max_pool{}d_with_indices": _max_pool,
+    "max_pool{}d_with_indices_backward": _max_pool_backward,
+    "avg_pool{}d": _average_pool,
+    "avg_pool{}d_backward": _average_pool_backward,
+    "_adaptive_avg_pool{}d": _adaptive_average,
+    "_adaptive_avg_pool{}d_backward": _adaptive_average_backward,
+    "adaptive_max_pool{}d": _adaptive_max,
+    "adaptive_max_pool{}d_backward": _adaptive_max_backward,
+}
+for _name, _build in _BUILDS.items():
+    for _rank in (2, 3):
         lowers(_name.format(_rank))(partial(trimmed(_build), _rank))

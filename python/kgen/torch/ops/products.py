@@ -12,7 +12,7 @@ def _product(x: Value, y: Value, dtype: str) -> Value:
     return x.builder.matmul(x, y.reshape(shape), dtype)
 
 
-lowers("mm bmm mv dot vdot")(lambda c, x, y: _product(x, y, c.dtype))
+lowers("mm bmm mv dot vdot _int_mm")(lambda c, x, y: _product(x, y, c.dtype))
 
 
 @lowers("addmm addmv baddbmm")

@@ -91,9 +91,20 @@ def _bernoulli(c: Call, x: Value, chance: Any) -> Value:
 lowers("bernoulli")(lambda c, chance: _bernoulli(c, chance, chance))
 
 
+def _mixed(x: Value) -> Value:
+    """MurmurHash3's last step, without the shift that only helps the low bits."""
+    x = (x ^ x >> 16) * 0x85EBCA6B
+    return (x ^ x >> 13) * 0xC2B2AE35
+
+
 def survivors(state: Value, shape: Shape, chance: Any) -> Value:
-    """Dropout's mask, given the chance of dropping."""
-    return uniform(state, shape) >= cast(state.builder, chance, "f32")
+    """Dropout's mask, given the chance of dropping. The generator only keys each row, whose
+    elements then hash their columns, which is several times as fast."""
+    b, shape = state.builder, list(shape) or [1]
+    keys = _bits(state, [*shape[:-1], 1])
+    words = _mixed(b.iota("u32", shape[-1:]) ^ keys.convert("u32")) + (keys >> 32).convert("u32")
+    least = (cast(b, chance, "f32") * 2.0**24).convert("u32")
+    return _mixed(words) >> 8 >= least
 
 
 def thinned(x: Value, mask: Value, chance: Any) -> Value:

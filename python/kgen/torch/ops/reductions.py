@@ -1,6 +1,8 @@
 """Reductions, scans and sorts."""
 
+import itertools
 import math
+from array import array
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,7 +20,7 @@ from .common import (
     with_axis,
 )
 from .indexing import take_along
-from .pointwise import power
+from .pointwise import common_dtype, power
 from .table import Call, lowers
 
 
@@ -75,7 +77,7 @@ def _extremes(reduction: str) -> None:
             return [c.b.where(wins, n, o) for n, o in zip(new, old, strict=True)]
 
         x, axis = with_axis(_ordered(x), dim)
-        initial = [cast(c.b, extreme(x.dtype, reduction == "min"), x.dtype), -1]
+        initial = cast(c.b, extreme(x.dtype, reduction == "min"), x.dtype), -1
         return c.b.scan_with(combine, [x, c.b.iota("i64", x.shape, axis)], initial, axis)
 
 
@@ -139,6 +141,22 @@ def _distances(c: Call, x: Value, y: Value, order: float) -> Value:
     x = widened(x).reshape([*x.shape[:-1], 1, x.shape[-1]])
     y = widened(y).reshape([*y.shape[:-2], 1, y.shape[-2], x.shape[-1]])
     return _norm(c, x - y, order, -1).maximum(0)
+
+
+@lowers("_pdist_forward", when=lambda x: is_fixed(x.shape[0]) and 1 < x.shape[0] <= 1024)
+def _pair_distances(c: Call, x: Value, order: float) -> Value:
+    pairs = [*itertools.combinations(range(c.examples[0].shape[0]), 2)]
+    rows = c.b.constant("i64", [len(pairs), 2], array("q", itertools.chain(*pairs)))
+    ends = widened(x).take(rows)
+    return _norm(c, ends.slice(1, 0, 1) - ends.slice(1, 1, 2), order, -1).maximum(0)
+
+
+@lowers("isin.Tensor_Tensor,Tensor_Scalar")
+def _is_in(c: Call, x: Value, among: Any, _: bool, invert: bool) -> Value:
+    dtype = common_dtype(c.examples[:2])
+    among = cast(c.b, among, dtype)
+    found = x.convert(dtype).reshape([*x.shape, 1]) == among.reshape([count(among.shape)])
+    return found.any(-1) ^ invert
 
 
 def _running(reduction: str) -> None:
