@@ -18,6 +18,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import torch._dynamo
+import torch._inductor.config
 
 MODELS = {
     "distilgpt2": "distilbert/distilgpt2",
@@ -82,6 +84,8 @@ def compiled(model: Any, backend: str, dynamic: bool | None) -> Any:
     model = copy.deepcopy(model)
     settings = {"fullgraph": True, "dynamic": dynamic, **BACKENDS[backend]}
     model.forward = torch.compile(model.forward, **settings)
+    if backend == "frozen":  # Dynamo reads the global setting, and not the option.
+        model.forward = torch._inductor.config.patch(freezing=True)(model.forward)
     return model
 
 
@@ -123,6 +127,7 @@ def steady_state(name: str, backends: list[str], budget: float) -> dict[str, dic
         from torch._inductor.cpu_vec_isa import pick_vec_isa
 
         assert pick_vec_isa(), "Inductor found no vector instructions: not a fair peer"
+    torch._dynamo.config.recompile_limit = 32
     eager = load(name)
     rows = {}
     for batch in BATCHES:
@@ -204,7 +209,7 @@ def main() -> None:
             if options.first:
                 print(json.dumps(first_call(name, options.first)))
             else:
-                print(json.dumps(steady_state(name, ["kgen", *options.peers], options.seconds)))
+                print(json.dumps(steady_state(name, [*options.peers, "kgen"], options.seconds)))
         return
     with tempfile.TemporaryDirectory() as folder:
         if options.only != "steady":

@@ -56,6 +56,10 @@ def test_results_alias_what_they_do_in_eager():
     assert row.data_ptr() == same[2].data_ptr()
 
 
+def test_a_result_may_have_gaps():
+    agree(lambda x: torch.empty_strided((3, 4), (10, 2)).copy_(x.exp()), torch.randn(3, 4))
+
+
 def test_inputs_are_updated_in_place(tmp_path):
     def f(cache, counts, row, at):
         cache.index_copy_(0, at, row)
@@ -115,7 +119,12 @@ def test_dynamic_sizes_compile_once():
 
 def test_numbers_pass_in_and_out():
     def f(x, n, scale):
-        return (x + n) * scale, x.shape[0] * n + 1, x.shape[0] / 2, x.new_full((2,), n)
+        return (
+            (x + n) * scale / (x.shape[0] / 1.5),
+            x.shape[0] * n + 1,
+            x.shape[0] / 2,
+            x.new_full((2,), n),
+        )
 
     subject = compiled(f, dynamic=True)
     for length, n, scale in (4, 3, 0.5), (9, -7, 2.25), (5, 2**40, -3.0):

@@ -22,8 +22,9 @@ from torch.fx import GraphModule, Node
 from kgen.torch import devices, ops
 from kgen.torch.lower import Lowered, Refusal, lower
 from kgen.torch.options import Options
+from kgen.torch.prepare import prepare
 from kgen.torch.report import report_fallback, statistics
-from kgen.torch.split import Part, Plan, prepare, split
+from kgen.torch.split import Part, Plan, split
 from kgen.torch.wrapper import Wrapper
 
 _serials = itertools.count()

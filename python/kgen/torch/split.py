@@ -13,7 +13,7 @@ from typing import Any
 import sympy
 import torch
 from torch._ops import OpOverload
-from torch.fx import Graph, GraphModule, Node
+from torch.fx import Graph, Node
 
 from kgen.torch import devices, ops
 from kgen.torch.sizes import SYMBOLIC, formula, symbols_in
@@ -102,36 +102,6 @@ def _may_write(node: Node) -> bool:
     if isinstance(node.target, OpOverload):
         return node.target._schema.is_mutable
     return node.target is not operator.getitem
-
-
-def prepare(module: GraphModule) -> None:
-    """Describes the constants, and lets the updates of inputs happen in any order."""
-    graph = module.graph
-    for node in graph.find_nodes(op="get_attr"):
-        if traced(node) is None:
-            node.meta["val"] = operator.attrgetter(node.target)(module)
-    for node in graph.find_nodes(op="call_function", target=aten._assert_tensor_metadata.default):
-        graph.erase_node(node)
-    # AOTAutograd writes these for float arguments, after it has decomposed the rest.
-    convert = torch.ops.prims.convert_element_type.default
-    for node in graph.find_nodes(op="call_function", target=convert):
-        with graph.inserting_before(node):
-            copy = graph.call_function(
-                aten._to_copy.default, node.args[:1], {"dtype": node.args[1]}
-            )
-        node.replace_all_uses_with(copy, propagate_meta=True)
-        graph.erase_node(node)
-    updates = graph.find_nodes(op="call_function", target=aten.copy_.default)
-    updated = {node.args[0] for node in updates}
-    for node in updates:
-        base = source = node.args[1]
-        while isinstance(base, Node) and (is_view(base) or base.target is operator.getitem):
-            base = base.args[0]
-        if base in updated:
-            with graph.inserting_before(updates[0] if source < updates[0] else node):
-                copy = graph.call_function(aten.clone.default, (source,))
-            copy.meta["val"] = traced(source).clone()
-            node.update_arg(1, copy)
 
 
 class _Splitter:
