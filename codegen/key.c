@@ -323,12 +323,16 @@ static void add_ptxas(walk *w, kg_arena *arena) {
 
 /* The graph is walked once, however many keys hold it. */
 static void add_program(walk *w, kg_compilation *c) {
+  const kgen_compile_options *o = &c->options;
+  ALL_FIELDS(kgen_compile_options, o->struct_size, o->targets, o->emit, o->strict, o->schedule_seed,
+             o->schedule_like, o->cache, o->progress, o->progress_context, o->tf32, o->untuned,
+             o->name);
   if (!c->has_digest) {
     walk own = {.seen.arena = &c->scratch};
-    add(&own, c->options.strict != 0);
-    add(&own, (int64_t)c->options.schedule_seed);
+    add(&own, o->strict != 0);
+    add(&own, (int64_t)o->schedule_seed);
     add_graph(&own, c->graph);
-    add_graph(&own, c->options.schedule_like);
+    add_graph(&own, o->schedule_like);
     c->digest = kg_key_end(&own.maker).digest;
     c->has_digest = true;
   }
@@ -344,10 +348,6 @@ kg_key kg_tuning_key(kg_compilation *c, const kg_target *target) {
 }
 
 kg_key kg_key_of(kg_compilation *c, const char *kind, bool holds_cubins) {
-  const kgen_compile_options *o = &c->options;
-  ALL_FIELDS(kgen_compile_options, o->struct_size, o->targets, o->emit, o->strict, o->schedule_seed,
-             o->schedule_like, o->cache, o->progress, o->progress_context, o->tf32, o->untuned,
-             o->name);
   walk w = {0};
   kg_text names = {.arena = &c->scratch};
   bool has_ptx = false;

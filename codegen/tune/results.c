@@ -90,7 +90,9 @@ static kg_bytes download(kg_tuner *t, size_t position) {
   kg_bytes bytes = {kgen_buffer_host_address(buffer), kgen_buffer_size(buffer)};
   if (bytes.data)
     return bytes;
-  if (!t->copies[position] && !(t->copies[position] = kg_malloc(bytes.size + 1)))
+  if (!t->copies[position])
+    t->copies[position] = kg_malloc(bytes.size + 1);
+  if (!t->copies[position])
     kg_reraise(KGEN_ERROR_OUT_OF_MEMORY);
   kg_must(kgen_buffer_read(NULL, buffer, 0, t->copies[position], bytes.size));
   return (kg_bytes){t->copies[position], bytes.size};

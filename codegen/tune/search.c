@@ -108,6 +108,11 @@ static void screen(match *r) {
   r->changes.count = kept;
 }
 
+static bool is_right(match *r, const kg_trial *trial) {
+  r->verdict = kg_judge(r->t, trial);
+  return r->verdict == KG_RIGHT;
+}
+
 static void play(void *context) {
   match *r = context;
   kg_tuner *t = r->t;
@@ -120,12 +125,12 @@ static void play(void *context) {
     kg_build_trial(t, challenger, best_of(t), r->changes);
   /* The check costs less than a duel, once the reference is settled. */
   bool checks_first = t->reference || t->no_reference;
-  if (checks_first && (r->verdict = kg_judge(t, challenger)) != KG_RIGHT)
+  if (checks_first && !is_right(r, challenger))
     return;
   duel outcome = fight(t, best_of(t), challenger, r->changes);
   /* A kernel can gain at the cost of the next, as by leaving less in the cache. */
   if (!outcome.is_won || outcome.share > 1 + WHOLE_GAIN ||
-      (!checks_first && (r->verdict = kg_judge(t, challenger)) != KG_RIGHT))
+      (!checks_first && !is_right(r, challenger)))
     return;
   crown(t, challenger, outcome.share);
   for (int i = 0; i < r->changes.count; i++)
