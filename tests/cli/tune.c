@@ -24,20 +24,21 @@ static void bad_input_is_refused(void **state) {
   expect_refusal("kgen tune twice.kgb -d cpu", "compiled bundle");
 }
 
-/* It signals once the command catches SIGTERM, which is bit 14 of the mask. */
-static void a_signal_ends_the_search_with_a_report(void **state) {
+/* With the program cached, the first worker starts inside the search, and it sends the signal. */
+static void ctrl_c_ends_the_search_with_a_report(void **state) {
   (void)state;
-  write_text("dot.kir", "func f(a: f32[96, 96]) { return a @ a }");
-  expect(CACHED
-         "kgen tune dot.kir pair.kir -d cpu --budget 1000 >out & "
-         "while grep -s ^SigCgt /proc/$!/status | grep -Eqv '[4-7c-f]...$'; do sleep 0.02; done; "
-         "kill $!; wait $!; echo $? $(grep -c interrupted out) $(grep -c pair out)",
-         0, "143 1 0\n");
+  write_text("worker", "#!/bin/sh\nkill -INT $COMMAND\n"
+                       "exec '" KGEN_COMMAND_DIR "/kgen-llvm' \"$@\"\n");
+  expect(CACHED "chmod +x worker; kgen run twice.kir -d cpu >/dev/null; KGEN_LLVM=$PWD/worker "
+                "sh -c 'export COMMAND=$$; exec env --default-signal kgen tune twice.kir pair.kir "
+                "-d cpu --budget 1000' >out & wait $!; "
+                "echo $? $(grep -c interrupted out) $(grep -c pair out)",
+         0, "130 1 0\n");
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {SHELL_TEST(it_reports_each_file),
                                      SHELL_TEST(bad_input_is_refused),
-                                     SHELL_TEST(a_signal_ends_the_search_with_a_report)};
+                                     SHELL_TEST(ctrl_c_ends_the_search_with_a_report)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

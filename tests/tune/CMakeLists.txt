@@ -2,6 +2,7 @@ foreach(name search records)
   kgen_test(tune_${name} ${name}.c lab.c)
   target_link_libraries(test_tune_${name} PRIVATE cache-test-support)
 endforeach()
+target_link_libraries(test_tune_search PRIVATE cache-test-inject)
 
 kgen_test(tune_candidates candidates.c lab.c)
 target_link_libraries(test_tune_candidates PRIVATE cache-test-support)

@@ -77,8 +77,10 @@ kgen_tune_status tune_in(lab *l, const char *text) {
                                .budget_ms = (l->builds + 1.9) * l->build_ms, .progress = watch,
                                .progress_context = l};
   kgen_tune_status status = {sizeof status};
-  OK(kg_tune(device, graph, arguments, count, &options, (kg_tune_hooks){l, now_ms, time_ms, alter},
-             &status));
+  kgen_status outcome = kg_tune(device, graph, arguments, count, &options,
+                                (kg_tune_hooks){l, now_ms, time_ms, alter}, &status);
+  if (!l->may_fail || outcome != KGEN_ERROR_OUT_OF_MEMORY)
+    OK(outcome);
   for (size_t i = 0; i < count; i++)
     kgen_buffer_release(buffers[i]);
   kgen_program_release(program);

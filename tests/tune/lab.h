@@ -20,6 +20,7 @@ struct lab {
   double (*time_ms)(lab *l, int number, const char *schedule);
   void (*spoil)(lab *l, kg_plan *plan); /* Sees each plan but the default. */
   int stop_after_kernels;               /* Nonzero stops the search once so many are tuned. */
+  bool may_fail;                        /* For want of memory. */
   kgen_compile_options options;
 
   int built; /* Plans so far, with the default. */

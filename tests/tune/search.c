@@ -1,4 +1,5 @@
 /* What the search crowns, and what it discards. */
+#include "tests/cache/inject.h"
 #include "tests/tune/lab.h"
 
 #include <stdlib.h>
@@ -214,6 +215,29 @@ static void only_what_takes_time_is_tuned(void **state) {
   assert_int_equal(status.candidates, 0);
 }
 
+static void fail_an_allocation(lab *l, kg_plan *plan) {
+  (void)plan;
+  if (l->built == 2)
+    inject((fault){"allocation", (int)l->random, 1});
+}
+
+/* From the first candidate on. The sanitizers' pass looks for leaks. */
+static void any_allocation_may_fail(void **state) {
+  (void)state;
+  for (int skip = 0, failures = 1; failures; skip += 1 + skip / 8) {
+    lab l = {.time_ms = first_is_fastest,
+             .spoil = fail_an_allocation,
+             .random = (uint64_t)skip,
+             .builds = 1,
+             .stop_after_kernels = 1,
+             .may_fail = true};
+    kgen_tune_status status = tune_in(&l, total);
+    failures = injected.failures;
+    inject_nothing();
+    assert_true(failures || (skip > 0 && status.candidates == 1 && !status.failed));
+  }
+}
+
 static void bad_requests_are_refused(void **state) {
   (void)state;
   kgen_device *device = NULL;
@@ -257,6 +281,7 @@ int main(void) {
                                      TEST(failures_are_survived),
                                      TEST(stopping_keeps_the_best),
                                      TEST(only_what_takes_time_is_tuned),
+                                     TEST(any_allocation_may_fail),
                                      TEST(bad_requests_are_refused)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
