@@ -7,7 +7,6 @@ import argparse
 import json
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
@@ -27,8 +26,6 @@ from workloads import WORKLOADS, Tensor, Workload, jax
 TOLERANCE = {torch.float32: 1e-4, torch.bfloat16: 2**-6}
 # Of the error's norm, for a peer. It only shows that the peer computes the same thing.
 PEER_TOLERANCE = {torch.float32: 1e-4, torch.bfloat16: 2**-4}
-# OpenMP's threads spin for this long after a call, and would slow whoever is timed next.
-SPIN_SECONDS = 0.2
 # A peer that is so many times slower than another gets no more turns.
 HOPELESS = 3
 TORCH_DEVICES = {"cpu": "cpu", "cuda": "cuda", "hip": "cuda", "xpu": "xpu"}
@@ -98,7 +95,6 @@ class Comparison:
         lines = []
         theirs: dict[str, list[float]] = {peer: [] for peer in ready}
         for _ in range(self.options.turns):
-            time.sleep(SPIN_SECONDS)
             lines.append(ours.time(self.options.time))
             for peer, made in ready.items():
                 theirs[peer].append(timer(made, self.options.time))
@@ -150,7 +146,8 @@ class Comparison:
         return row
 
     def hardware(self) -> str:
-        threads = "" if self.device["is_gpu"] else f", {self.device['compute_units']} threads"
+        count = self.device["compute_units"]
+        threads = "" if self.device["is_gpu"] else f", {count} thread{'s' * (count > 1)}"
         return f"{self.device['description'] or self.device['name']}{threads}"
 
     def setting(self) -> str:

@@ -13,7 +13,8 @@ from safetensors.torch import load_file, save_file
 from suite import KGEN
 from workloads import Tensor
 
-# Compiled first, to start the worker, as the peers compile one small program first.
+# Compiled first, to start the worker, as the peers compile one small program first. While it is
+# timed, OpenMP's threads also stop spinning after the peers' turn.
 WARM_UP = "func warm_up() { return sum(exp(iota(f32[64, 64]) / 64), axis=0) }"
 
 

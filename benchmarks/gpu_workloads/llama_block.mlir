@@ -53,61 +53,60 @@ module @jit_block attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas =
     %47 = stablehlo.reshape %46 : (tensor<2x16x4x2048x64xbf16>) -> tensor<2x64x2048x64xbf16>
     %48 = stablehlo.broadcast_in_dim %45, dims = [0, 1, 3, 4] : (tensor<2x16x2048x64xbf16>) -> tensor<2x16x4x2048x64xbf16>
     %49 = stablehlo.reshape %48 : (tensor<2x16x4x2048x64xbf16>) -> tensor<2x64x2048x64xbf16>
-    %50 = stablehlo.dot_general %28, %47, batching_dims = [0, 1] x [0, 1], contracting_dims = [3] x [3], precision = [DEFAULT, DEFAULT] : (tensor<2x64x2048x64xbf16>, tensor<2x64x2048x64xbf16>) -> tensor<2x64x2048x2048xbf16>
-    %cst_2 = stablehlo.constant dense<1.250000e-01> : tensor<bf16>
-    %51 = stablehlo.broadcast_in_dim %cst_2, dims = [] : (tensor<bf16>) -> tensor<2x64x2048x2048xbf16>
-    %52 = stablehlo.multiply %50, %51 : tensor<2x64x2048x2048xbf16>
+    %50 = stablehlo.dot_general %28, %47, batching_dims = [0, 1] x [0, 1], contracting_dims = [3] x [3], precision = [DEFAULT, DEFAULT] : (tensor<2x64x2048x64xbf16>, tensor<2x64x2048x64xbf16>) -> tensor<2x64x2048x2048xf32>
+    %cst_2 = stablehlo.constant dense<1.250000e-01> : tensor<f32>
+    %51 = stablehlo.broadcast_in_dim %cst_2, dims = [] : (tensor<f32>) -> tensor<2x64x2048x2048xf32>
+    %52 = stablehlo.multiply %50, %51 : tensor<2x64x2048x2048xf32>
     %c = stablehlo.constant dense<true> : tensor<i1>
     %53 = stablehlo.broadcast_in_dim %c, dims = [] : (tensor<i1>) -> tensor<2048x2048xi1>
     %54 = call @tril(%53) : (tensor<2048x2048xi1>) -> tensor<2048x2048xi1>
     %cst_3 = stablehlo.constant dense<0xFF800000> : tensor<f32>
-    %55 = call @_where(%54, %52, %cst_3) : (tensor<2048x2048xi1>, tensor<2x64x2048x2048xbf16>, tensor<f32>) -> tensor<2x64x2048x2048xbf16>
-    %cst_4 = stablehlo.constant dense<0xFF80> : tensor<bf16>
-    %56 = stablehlo.reduce(%55 init: %cst_4) applies stablehlo.maximum across dimensions = [3] : (tensor<2x64x2048x2048xbf16>, tensor<bf16>) -> tensor<2x64x2048xbf16>
-    %cst_5 = stablehlo.constant dense<0xFF80> : tensor<bf16>
-    %57 = stablehlo.broadcast_in_dim %cst_5, dims = [] : (tensor<bf16>) -> tensor<2x64x2048xbf16>
-    %58 = stablehlo.maximum %57, %56 : tensor<2x64x2048xbf16>
-    %59 = stablehlo.broadcast_in_dim %58, dims = [0, 1, 2] : (tensor<2x64x2048xbf16>) -> tensor<2x64x2048x1xbf16>
-    %60 = stablehlo.broadcast_in_dim %59, dims = [0, 1, 2, 3] : (tensor<2x64x2048x1xbf16>) -> tensor<2x64x2048x2048xbf16>
-    %61 = stablehlo.subtract %55, %60 : tensor<2x64x2048x2048xbf16>
-    %62 = stablehlo.exponential %61 : tensor<2x64x2048x2048xbf16>
-    %63 = stablehlo.convert %62 : (tensor<2x64x2048x2048xbf16>) -> tensor<2x64x2048x2048xf32>
+    %55 = call @_where(%54, %52, %cst_3) : (tensor<2048x2048xi1>, tensor<2x64x2048x2048xf32>, tensor<f32>) -> tensor<2x64x2048x2048xf32>
+    %cst_4 = stablehlo.constant dense<0xFF800000> : tensor<f32>
+    %56 = stablehlo.reduce(%55 init: %cst_4) applies stablehlo.maximum across dimensions = [3] : (tensor<2x64x2048x2048xf32>, tensor<f32>) -> tensor<2x64x2048xf32>
+    %cst_5 = stablehlo.constant dense<0xFF800000> : tensor<f32>
+    %57 = stablehlo.broadcast_in_dim %cst_5, dims = [] : (tensor<f32>) -> tensor<2x64x2048xf32>
+    %58 = stablehlo.maximum %57, %56 : tensor<2x64x2048xf32>
+    %59 = stablehlo.broadcast_in_dim %58, dims = [0, 1, 2] : (tensor<2x64x2048xf32>) -> tensor<2x64x2048x1xf32>
+    %60 = stablehlo.broadcast_in_dim %59, dims = [0, 1, 2, 3] : (tensor<2x64x2048x1xf32>) -> tensor<2x64x2048x2048xf32>
+    %61 = stablehlo.subtract %55, %60 : tensor<2x64x2048x2048xf32>
+    %62 = stablehlo.exponential %61 : tensor<2x64x2048x2048xf32>
     %cst_6 = stablehlo.constant dense<0.000000e+00> : tensor<f32>
-    %64 = stablehlo.reduce(%63 init: %cst_6) applies stablehlo.add across dimensions = [3] : (tensor<2x64x2048x2048xf32>, tensor<f32>) -> tensor<2x64x2048xf32>
-    %65 = stablehlo.broadcast_in_dim %64, dims = [0, 1, 2] : (tensor<2x64x2048xf32>) -> tensor<2x64x2048x1xf32>
-    %66 = stablehlo.convert %65 : (tensor<2x64x2048x1xf32>) -> tensor<2x64x2048x1xbf16>
-    %67 = stablehlo.broadcast_in_dim %66, dims = [0, 1, 2, 3] : (tensor<2x64x2048x1xbf16>) -> tensor<2x64x2048x2048xbf16>
-    %68 = stablehlo.divide %62, %67 : tensor<2x64x2048x2048xbf16>
-    %69 = stablehlo.dot_general %68, %49, batching_dims = [0, 1] x [0, 1], contracting_dims = [3] x [2], precision = [DEFAULT, DEFAULT] : (tensor<2x64x2048x2048xbf16>, tensor<2x64x2048x64xbf16>) -> tensor<2x64x2048x64xbf16>
-    %70 = stablehlo.transpose %69, dims = [0, 2, 1, 3] : (tensor<2x64x2048x64xbf16>) -> tensor<2x2048x64x64xbf16>
-    %71 = stablehlo.reshape %70 : (tensor<2x2048x64x64xbf16>) -> tensor<2x2048x4096xbf16>
-    %72 = stablehlo.dot_general %71, %arg7, contracting_dims = [2] x [0], precision = [DEFAULT, DEFAULT] : (tensor<2x2048x4096xbf16>, tensor<4096x4096xbf16>) -> tensor<2x2048x4096xbf16>
-    %73 = stablehlo.add %arg0, %72 : tensor<2x2048x4096xbf16>
-    %74 = stablehlo.convert %73 : (tensor<2x2048x4096xbf16>) -> tensor<2x2048x4096xf32>
-    %75 = stablehlo.multiply %74, %74 : tensor<2x2048x4096xf32>
+    %63 = stablehlo.reduce(%62 init: %cst_6) applies stablehlo.add across dimensions = [3] : (tensor<2x64x2048x2048xf32>, tensor<f32>) -> tensor<2x64x2048xf32>
+    %64 = stablehlo.broadcast_in_dim %63, dims = [0, 1, 2] : (tensor<2x64x2048xf32>) -> tensor<2x64x2048x1xf32>
+    %65 = stablehlo.broadcast_in_dim %64, dims = [0, 1, 2, 3] : (tensor<2x64x2048x1xf32>) -> tensor<2x64x2048x2048xf32>
+    %66 = stablehlo.divide %62, %65 : tensor<2x64x2048x2048xf32>
+    %67 = stablehlo.convert %66 : (tensor<2x64x2048x2048xf32>) -> tensor<2x64x2048x2048xbf16>
+    %68 = stablehlo.dot_general %67, %49, batching_dims = [0, 1] x [0, 1], contracting_dims = [3] x [2], precision = [DEFAULT, DEFAULT] : (tensor<2x64x2048x2048xbf16>, tensor<2x64x2048x64xbf16>) -> tensor<2x64x2048x64xbf16>
+    %69 = stablehlo.transpose %68, dims = [0, 2, 1, 3] : (tensor<2x64x2048x64xbf16>) -> tensor<2x2048x64x64xbf16>
+    %70 = stablehlo.reshape %69 : (tensor<2x2048x64x64xbf16>) -> tensor<2x2048x4096xbf16>
+    %71 = stablehlo.dot_general %70, %arg7, contracting_dims = [2] x [0], precision = [DEFAULT, DEFAULT] : (tensor<2x2048x4096xbf16>, tensor<4096x4096xbf16>) -> tensor<2x2048x4096xbf16>
+    %72 = stablehlo.add %arg0, %71 : tensor<2x2048x4096xbf16>
+    %73 = stablehlo.convert %72 : (tensor<2x2048x4096xbf16>) -> tensor<2x2048x4096xf32>
+    %74 = stablehlo.multiply %73, %73 : tensor<2x2048x4096xf32>
     %cst_7 = stablehlo.constant dense<0.000000e+00> : tensor<f32>
-    %76 = stablehlo.reduce(%75 init: %cst_7) applies stablehlo.add across dimensions = [2] : (tensor<2x2048x4096xf32>, tensor<f32>) -> tensor<2x2048xf32>
-    %77 = stablehlo.broadcast_in_dim %76, dims = [0, 1] : (tensor<2x2048xf32>) -> tensor<2x2048x1xf32>
+    %75 = stablehlo.reduce(%74 init: %cst_7) applies stablehlo.add across dimensions = [2] : (tensor<2x2048x4096xf32>, tensor<f32>) -> tensor<2x2048xf32>
+    %76 = stablehlo.broadcast_in_dim %75, dims = [0, 1] : (tensor<2x2048xf32>) -> tensor<2x2048x1xf32>
     %cst_8 = stablehlo.constant dense<4.096000e+03> : tensor<f32>
-    %78 = stablehlo.broadcast_in_dim %cst_8, dims = [] : (tensor<f32>) -> tensor<2x2048x1xf32>
-    %79 = stablehlo.divide %77, %78 : tensor<2x2048x1xf32>
+    %77 = stablehlo.broadcast_in_dim %cst_8, dims = [] : (tensor<f32>) -> tensor<2x2048x1xf32>
+    %78 = stablehlo.divide %76, %77 : tensor<2x2048x1xf32>
     %cst_9 = stablehlo.constant dense<9.99999997E-7> : tensor<f32>
-    %80 = stablehlo.broadcast_in_dim %cst_9, dims = [] : (tensor<f32>) -> tensor<2x2048x1xf32>
-    %81 = stablehlo.add %79, %80 : tensor<2x2048x1xf32>
-    %82 = stablehlo.rsqrt %81 : tensor<2x2048x1xf32>
-    %83 = stablehlo.broadcast_in_dim %82, dims = [0, 1, 2] : (tensor<2x2048x1xf32>) -> tensor<2x2048x4096xf32>
-    %84 = stablehlo.multiply %74, %83 : tensor<2x2048x4096xf32>
-    %85 = stablehlo.convert %84 : (tensor<2x2048x4096xf32>) -> tensor<2x2048x4096xbf16>
-    %86 = stablehlo.broadcast_in_dim %arg8, dims = [2] : (tensor<4096xbf16>) -> tensor<1x1x4096xbf16>
-    %87 = stablehlo.broadcast_in_dim %86, dims = [0, 1, 2] : (tensor<1x1x4096xbf16>) -> tensor<2x2048x4096xbf16>
-    %88 = stablehlo.multiply %85, %87 : tensor<2x2048x4096xbf16>
-    %89 = stablehlo.dot_general %88, %arg9, contracting_dims = [2] x [0], precision = [DEFAULT, DEFAULT] : (tensor<2x2048x4096xbf16>, tensor<4096x14336xbf16>) -> tensor<2x2048x14336xbf16>
-    %90 = call @silu(%89) : (tensor<2x2048x14336xbf16>) -> tensor<2x2048x14336xbf16>
-    %91 = stablehlo.dot_general %88, %arg10, contracting_dims = [2] x [0], precision = [DEFAULT, DEFAULT] : (tensor<2x2048x4096xbf16>, tensor<4096x14336xbf16>) -> tensor<2x2048x14336xbf16>
-    %92 = stablehlo.multiply %90, %91 : tensor<2x2048x14336xbf16>
-    %93 = stablehlo.dot_general %92, %arg11, contracting_dims = [2] x [0], precision = [DEFAULT, DEFAULT] : (tensor<2x2048x14336xbf16>, tensor<14336x4096xbf16>) -> tensor<2x2048x4096xbf16>
-    %94 = stablehlo.add %73, %93 : tensor<2x2048x4096xbf16>
-    return %94 : tensor<2x2048x4096xbf16>
+    %79 = stablehlo.broadcast_in_dim %cst_9, dims = [] : (tensor<f32>) -> tensor<2x2048x1xf32>
+    %80 = stablehlo.add %78, %79 : tensor<2x2048x1xf32>
+    %81 = stablehlo.rsqrt %80 : tensor<2x2048x1xf32>
+    %82 = stablehlo.broadcast_in_dim %81, dims = [0, 1, 2] : (tensor<2x2048x1xf32>) -> tensor<2x2048x4096xf32>
+    %83 = stablehlo.multiply %73, %82 : tensor<2x2048x4096xf32>
+    %84 = stablehlo.convert %83 : (tensor<2x2048x4096xf32>) -> tensor<2x2048x4096xbf16>
+    %85 = stablehlo.broadcast_in_dim %arg8, dims = [2] : (tensor<4096xbf16>) -> tensor<1x1x4096xbf16>
+    %86 = stablehlo.broadcast_in_dim %85, dims = [0, 1, 2] : (tensor<1x1x4096xbf16>) -> tensor<2x2048x4096xbf16>
+    %87 = stablehlo.multiply %84, %86 : tensor<2x2048x4096xbf16>
+    %88 = stablehlo.dot_general %87, %arg9, contracting_dims = [2] x [0], precision = [DEFAULT, DEFAULT] : (tensor<2x2048x4096xbf16>, tensor<4096x14336xbf16>) -> tensor<2x2048x14336xbf16>
+    %89 = call @silu(%88) : (tensor<2x2048x14336xbf16>) -> tensor<2x2048x14336xbf16>
+    %90 = stablehlo.dot_general %87, %arg10, contracting_dims = [2] x [0], precision = [DEFAULT, DEFAULT] : (tensor<2x2048x4096xbf16>, tensor<4096x14336xbf16>) -> tensor<2x2048x14336xbf16>
+    %91 = stablehlo.multiply %89, %90 : tensor<2x2048x14336xbf16>
+    %92 = stablehlo.dot_general %91, %arg11, contracting_dims = [2] x [0], precision = [DEFAULT, DEFAULT] : (tensor<2x2048x14336xbf16>, tensor<14336x4096xbf16>) -> tensor<2x2048x4096xbf16>
+    %93 = stablehlo.add %72, %92 : tensor<2x2048x4096xbf16>
+    return %93 : tensor<2x2048x4096xbf16>
   }
   func.func private @tril(%arg0: tensor<2048x2048xi1>) -> tensor<2048x2048xi1> {
     %0 = stablehlo.iota dim = 0 : tensor<2048x2048xi32>
@@ -121,12 +120,12 @@ module @jit_block attributes {mhlo.num_partitions = 1 : i32, mhlo.num_replicas =
     %6 = stablehlo.select %4, %arg0, %5 : tensor<2048x2048xi1>, tensor<2048x2048xi1>
     return %6 : tensor<2048x2048xi1>
   }
-  func.func private @_where(%arg0: tensor<2048x2048xi1>, %arg1: tensor<2x64x2048x2048xbf16>, %arg2: tensor<f32>) -> tensor<2x64x2048x2048xbf16> {
-    %0 = stablehlo.convert %arg2 : (tensor<f32>) -> tensor<bf16>
+  func.func private @_where(%arg0: tensor<2048x2048xi1>, %arg1: tensor<2x64x2048x2048xf32>, %arg2: tensor<f32>) -> tensor<2x64x2048x2048xf32> {
+    %0 = stablehlo.convert %arg2 : tensor<f32>
     %1 = stablehlo.broadcast_in_dim %arg0, dims = [2, 3] : (tensor<2048x2048xi1>) -> tensor<2x64x2048x2048xi1>
-    %2 = stablehlo.broadcast_in_dim %0, dims = [] : (tensor<bf16>) -> tensor<2x64x2048x2048xbf16>
-    %3 = stablehlo.select %1, %arg1, %2 : tensor<2x64x2048x2048xi1>, tensor<2x64x2048x2048xbf16>
-    return %3 : tensor<2x64x2048x2048xbf16>
+    %2 = stablehlo.broadcast_in_dim %0, dims = [] : (tensor<f32>) -> tensor<2x64x2048x2048xf32>
+    %3 = stablehlo.select %1, %arg1, %2 : tensor<2x64x2048x2048xi1>, tensor<2x64x2048x2048xf32>
+    return %3 : tensor<2x64x2048x2048xf32>
   }
   func.func private @silu(%arg0: tensor<2x2048x14336xbf16>) -> tensor<2x2048x14336xbf16> {
     %0 = stablehlo.negate %arg0 : tensor<2x2048x14336xbf16>
