@@ -114,8 +114,10 @@ static void wrong_calls_are_refused(void **state) {
 static void a_gpu_is_timed_by_events_and_left_clean(void **state) {
   (void)state;
   const rig_control *rig = stand_in("cuda");
-  if (!rig)
+  if (!rig) {
     skip();
+    return;
+  }
   trial t = prepare("cuda", counter, NULL);
   int64_t asked = rig->count("cuEventElapsedTime") + rig->count("cuEventElapsedTime_v2");
   OK(time_with(&t, (kgen_timing_options){.warm_up_ms = -1, .runs = 40, .rotation_bytes = 4096}));
