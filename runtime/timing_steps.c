@@ -37,11 +37,20 @@ static void read_steps(void *context) {
     size_t launches = 0;
     for (; next < count && samples[next].event->step == first->step; next++)
       times[launches++] = (double)samples[next].event->device_ns * 1e-6;
-    KG_PUSH(&r->arena, r->steps,
-            (kgen_step_timing){first->name, first->kind == KGEN_TRACE_LAUNCH ? first->kernel : -1,
-                               (double)launches / (double)r->runs,
-                               kg_summarise_times(times, launches).median_ms, first->bytes_read,
-                               first->bytes_written, first->flops, first->dtype, first->tf32});
+    kgen_step_timing step = {first->name,
+                             first->kernel,
+                             (double)launches / (double)r->runs,
+                             kg_summarise_times(times, launches).median_ms,
+                             first->bytes_read,
+                             first->bytes_written,
+                             first->flops,
+                             first->dtype,
+                             first->tf32};
+    if (first->kind == KGEN_TRACE_COPY) { /* A loop's own has no figures. */
+      step.kernel = -1;
+      step.bytes_read = step.bytes_written = first->bytes;
+    }
+    KG_PUSH(&r->arena, r->steps, step);
   }
 }
 
