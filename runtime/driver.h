@@ -19,6 +19,7 @@ typedef struct kg_hardware {
   kgen_device_info info; /* The driver sets the numbers; the texts point at those below. */
   int index;
   bool lacks_f64;
+  bool has_short_offsets; /* Its kernels reach only 4 GiB into a tensor. */
   /* These are for the driver's own use. */
   void *handle;
   int architecture, driver_version;

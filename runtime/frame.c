@@ -126,6 +126,8 @@ static kgen_status bind_view(kg_frame *frame, int position, const kgen_tensor *t
     return KGEN_OK;
   if (!tensor->data)
     return kg_fail_operand(bundle, position, "has no data");
+  if (bytes > UINT64_C(1) << 32 && frame->program->device->hardware->has_short_offsets)
+    return kg_fail_operand(bundle, position, "is over the 4 GiB that this GPU's kernels reach");
   if (!kg_view_make(tensor, bytes, &operand->view))
     return kg_fail_operand(bundle, position, "reaches outside the address space");
   if (is_result(frame, position) && kg_view_repeats(&operand->view))

@@ -35,6 +35,9 @@ kgen_status kg_spirv_choose_targets(kg_hardware *hardware, const kg_spirv_device
   if (device->max_threads < BLOCK_THREADS)
     return kg_fail(KGEN_ERROR_UNSUPPORTED, "its work-groups hold %zu items, and kgen needs %d",
                    device->max_threads, BLOCK_THREADS);
+  /* Intel's drivers compile with 32-bit offsets wherever their own allocations allow. */
+  hardware->has_short_offsets =
+      device->intel_id && hardware->info.max_allocation_bytes <= UINT64_C(1) << 32;
   hardware->lacks_f64 = !(hardware->features & KG_SPIRV_HAS_F64);
   const char *setting = kg_environment("KGEN_SUBGROUP_SIZE");
   for (size_t i = 0; setting && i < KG_COUNT(widths); i++)

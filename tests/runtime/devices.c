@@ -159,6 +159,28 @@ static void only_a_program_in_f64_is_refused_where_that_is_missing(void **state)
   expect_clean(xpu);
 }
 
+/* The caller's memory may be larger than any that the driver would allocate for kgen. */
+static void a_tensor_past_a_small_intel_gpus_reach_is_refused(void **state) {
+  (void)state;
+  static const char source[] = "func f(x: i8[n]) { return x[0] }";
+  kgen_device *device = open_device("xpu:1", 0);
+  kgen_graph *graph = NULL;
+  kgen_program *program = NULL;
+  kgen_buffer *buffer = NULL;
+  OK(kgen_graph_parse(source, strlen(source), &graph));
+  OK(kgen_program_compile(device, graph, NULL, &program));
+  OK(kgen_buffer_allocate(device, NULL, 512, &buffer));
+  char *address = kgen_buffer_address(buffer);
+  kgen_tensor x = {address + 256, KGEN_I8, 1, {256}}, first = {address, KGEN_I8};
+  OK(kgen_launch(program, NULL, &x, 1, &first, 1, NULL));
+  x.shape[0] = (INT64_C(1) << 32) + 1;
+  FAILS(INVALID, "over the 4 GiB", kgen_launch(program, NULL, &x, 1, &first, 1, NULL));
+  kgen_buffer_release(buffer);
+  kgen_program_release(program);
+  kgen_graph_release(graph);
+  kgen_device_release(device);
+}
+
 static kgen_status choose(const char *setting, size_t width, kg_hardware *hardware) {
   kg_spirv_device device = {.max_threads = 256};
   kg_spirv_add_sub_group(&device, width);
@@ -196,6 +218,7 @@ int main(void) {
   hip->set("devices", "3");
   hip->set("architecture", "gfx942,gfx1100,gfx906");
   xpu->set("devices", "3");
+  xpu->set("max_allocation", "4294959104");
   xpu->set("architecture", "pvc,dg2,other");
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(each_device_names_its_target_or_its_fault),
@@ -204,6 +227,7 @@ int main(void) {
       cmocka_unit_test(a_module_is_unloaded_by_the_driver_that_loaded_it),
       cmocka_unit_test(a_failed_pinned_allocation_empties_the_cache_and_tries_again),
       cmocka_unit_test(a_stream_waits_for_another_devices_event),
+      cmocka_unit_test(a_tensor_past_a_small_intel_gpus_reach_is_refused),
       cmocka_unit_test(only_a_program_in_f64_is_refused_where_that_is_missing),
       cmocka_unit_test(the_sub_group_width_follows_the_device_and_the_setting),
   };

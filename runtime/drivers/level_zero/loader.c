@@ -102,7 +102,9 @@ static kgen_status describe_kernels(const kg_xpu *gpu, kg_hardware *hardware,
   if (!module.spirvVersionSupported)
     return kg_fail(KGEN_ERROR_UNSUPPORTED, "it does not take SPIR-V");
   hardware->max_grid = compute.maxGroupCountX;
-  spirv->max_threads = compute.maxGroupSizeX;
+  spirv->max_threads = compute.maxGroupSizeX < compute.maxTotalGroupSize
+                           ? compute.maxGroupSizeX
+                           : compute.maxTotalGroupSize;
   for (uint32_t i = 0; i < compute.numSubGroupSizes && i < ZE_SUBGROUPSIZE_COUNT; i++)
     kg_spirv_add_sub_group(spirv, compute.subGroupSizes[i]);
   if (module.flags & ZE_DEVICE_MODULE_FLAG_FP64)
@@ -120,9 +122,10 @@ static kgen_status find_compute_group(kg_xpu *gpu) {
         .stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES};
   KG_RETURN_IF_FAILED(ZE(DeviceGetCommandQueueGroupProperties, gpu->device, &count, groups));
   for (gpu->compute_group = 0; gpu->compute_group < count; gpu->compute_group++)
-    if (groups[gpu->compute_group].flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE)
+    if (groups[gpu->compute_group].flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE &&
+        groups[gpu->compute_group].maxMemoryFillPatternSize >= sizeof(uint32_t))
       return KGEN_OK;
-  return kg_fail(KGEN_ERROR_UNSUPPORTED, "it has no queue that runs kernels");
+  return kg_fail(KGEN_ERROR_UNSUPPORTED, "it has no queue that runs kernels and fills words");
 }
 
 kgen_status kg_level_zero_describe(kg_hardware *hardware) {

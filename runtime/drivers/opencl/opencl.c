@@ -151,7 +151,10 @@ static kgen_status event_query(void *context, void *event, bool *reached) {
 }
 
 static kgen_status end_time(const cl_event *event, cl_ulong *ns) {
-  return CL(GetEventProfilingInfo, *event, CL_PROFILING_COMMAND_END, sizeof *ns, ns, NULL);
+  cl_int code = kg_cl.GetEventProfilingInfo(*event, CL_PROFILING_COMMAND_END, sizeof *ns, ns, NULL);
+  if (code == CL_PROFILING_INFO_NOT_AVAILABLE)
+    return kg_fail(KGEN_ERROR_INVALID, "only a queue with CL_QUEUE_PROFILING_ENABLE can be timed");
+  return kg_opencl_check(code, "clGetEventProfilingInfo");
 }
 
 static kgen_status event_elapsed(void *context, void *start, void *end, double *ms) {
