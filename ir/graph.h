@@ -66,7 +66,7 @@ typedef struct kg_scatter {
 
 typedef union kg_attributes {
   /* PARAMETER: its position. RESULT: which result of its operand. IOTA, CONCATENATE: the axis. */
-  int index;
+  int index; /* The simplifier also leaves here the kg_slack of an EXP or a MUL. */
   /* CONSTANT: little-endian elements in row-major order, or a single one that fills the shape. */
   struct {
     const void *data;

@@ -106,6 +106,13 @@ POLYNOMIALS = [
         (-0.347, 0.347),
         (5, 10),
     ),
+    Polynomial(
+        "exp_short",
+        lambda r: mp.expm1(r) / r,
+        lambda r: abs(r) * (0.5 if r > 0 else 1),  # In ULP, since it has little to spare.
+        (-0.3466, 0.3466),
+        (5,),
+    ),
     Polynomial("exp_fine", lambda r: mp.expm1(r) / r, abs, (-0.01085, 0.01085), (2,)),
     Polynomial(
         "exp2_rough", lambda f: (2**f - 1) / f, lambda f: abs(f) / 2**f, (-0.5, 0.5), (5, 11)

@@ -173,6 +173,7 @@ static kg_term *mapped(kg_indexer *x, const kg_node *node, const kg_expr *index,
   for (int i = 0; i < node->operand_count; i++)
     args[i] = kg_element(x, node->operands[i], index, guard);
   return kg_make_term(x->kernel, (kg_term){KG_TERM_OP, node->type.dtype, node->op,
+                                           .number = node->attributes.index,
                                            .count = node->operand_count, .args = args});
 }
 

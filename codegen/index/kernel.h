@@ -24,7 +24,7 @@ typedef enum kg_term_kind {
   KG_TERM_CONSTANT, /* `number` holds the bits. */
   KG_TERM_INDEX,    /* The value of `index`; as an i1, a condition. */
   KG_TERM_LOAD,     /* Element `index` of graph value `number`. Wanted only where `guard` holds. */
-  KG_TERM_OP,       /* Elementwise. */
+  KG_TERM_OP,       /* Elementwise; `number` is its kg_slack. */
   KG_TERM_FOLD,     /* Has no value; its args are the elements that it folds. */
   KG_TERM_STATE,    /* Component `number` of the fold that is its arg. */
   KG_TERM_ARGUMENT  /* Of a combiner: the accumulators, then the elements. */

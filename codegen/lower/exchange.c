@@ -40,9 +40,22 @@ static kg_ref shuffled(kg_emitter *e, kg_ref value, int bit) {
   return value;
 }
 
-/* A butterfly over the thread bits in [from, below). */
+static kg_ref butterfly(kg_emitter *e, kg_tir_op op, kg_ref value, int from, int below) {
+  for (int bit = from; bit < below; bit *= 2)
+    value = kg_tir_binary(e->b, op, value, shuffled(e, value, bit));
+  return value;
+}
+
+/* A butterfly over the thread bits in [from, below). Maxima go first, so that sums are rescaled
+ * only once. */
 static const kg_ref *merge_in_warp(kg_emitter *e, const kg_term *fold, const kg_ref *state,
                                    int from, int below) {
+  if (fold->fold == KG_FOLD_RESCALE && from < below) {
+    kg_ref *merged = kg_new_state(e, fold);
+    merged[0] = butterfly(e, KG_TIR_MAX, state[0], from, below);
+    merged[1] = butterfly(e, KG_TIR_ADD, kg_rescaled_sum(e, state, merged[0]), from, below);
+    return merged;
+  }
   for (int bit = from; bit < below; bit *= 2) {
     kg_ref *first = kg_new_state(e, fold), *second = kg_new_state(e, fold);
     /* Only Chan's formula rounds differently with its sides swapped. */
@@ -115,7 +128,7 @@ const kg_ref *kg_merge_threads(kg_emitter *e, const kg_term *fold, const kg_ref 
   kg_tir_synchronise(e->b, KG_TIR_BARRIER);
 
   kg_expr first = kg_sub(exprs, slot, kg_scale(exprs, thread_digit(e, unit, groups), apart));
-  if (groups > 4 && distinct * groups <= warp) {
+  if ((groups > 4 || fold->fold == KG_FOLD_RESCALE) && distinct * groups <= warp) {
     kg_expr mine = kg_add(exprs, first, kg_scale(exprs, thread_digit(e, distinct, groups), apart));
     return merge_in_warp(e, fold, read_slot(e, point, fold, cells, mine).values, distinct,
                          distinct * groups);

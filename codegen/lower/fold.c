@@ -53,10 +53,27 @@ const kg_ref *kg_fold_start(kg_emitter *e, kg_point *point, const kg_term *fold,
   return state;
 }
 
+static bool keeps_order(const kg_emitter *e) {
+  return e->nest->schedule.resident && e->nest->schedule.family == KG_COLUMNS;
+}
+
+/* The product that a plain sum may take unrounded, as its two factors; or null. */
+static const kg_term *fused_product(const kg_emitter *e, const kg_term *fold) {
+  const kg_term *element = kg_resolved(fold->args[0]);
+  bool fuses = !e->cpu && !keeps_order(e) && fold->fold == KG_FOLD_PLAIN && fold->op == KG_OP_ADD &&
+               kg_is_op(element, KG_OP_MUL) && element->number == KG_SLACK_UNROUNDED;
+  return fuses ? element : NULL;
+}
+
+int kg_values_in_element(const kg_emitter *e, const kg_term *fold) {
+  return fused_product(e, fold) ? 2 : fold->count;
+}
+
 kg_item kg_fold_elements(kg_emitter *e, kg_point *point, const kg_term *fold) {
-  kg_ref *values = KG_NEW(e->arena, kg_ref, fold->count);
-  for (int i = 0; i < fold->count; i++)
-    values[i] = kg_value_at(e, point, fold->args[i]);
+  const kg_term *product = fused_product(e, fold), *owner = product ? product : fold;
+  kg_ref *values = KG_NEW(e->arena, kg_ref, owner->count);
+  for (int i = 0; i < owner->count; i++)
+    values[i] = kg_value_at(e, point, owner->args[i]);
   /* Masks across the fold need not apply: nothing stores what they switch off. */
   uint64_t axes = kg_span_uses(fold->over_outer ? &e->kernel->outer : &e->kernel->inner);
   return (kg_item){values, kg_emit_condition(e, kg_mask_at(e, point, axes))};
@@ -70,6 +87,20 @@ static kg_ref tree(kg_emitter *e, kg_op op, const kg_item *items, int count, int
   }
   kg_ref left = tree(e, op, items, count / 2, component);
   return apply(e, op, left, tree(e, op, items + count / 2, count - count / 2, component));
+}
+
+/* The same for pairs of factors, with a short chain of FMAs at each leaf. */
+static kg_ref tree_of_products(kg_emitter *e, const kg_item *items, int count) {
+  enum { CHAIN = 8 };
+  if (count > CHAIN) {
+    kg_ref left = tree_of_products(e, items, count / 2);
+    return apply(e, KG_OP_ADD, left, tree_of_products(e, items + count / 2, count - count / 2));
+  }
+  kg_ref sum = apply(e, KG_OP_MUL, items->values[0], items->values[1]);
+  sum = tree(e, KG_OP_ADD, &(kg_item){&sum, items->mask}, 1, 0);
+  for (const kg_item *item = items + 1; item < items + count; item++)
+    sum = pick(e, item->mask, multiply_add(e, item->values[0], item->values[1], sum), sum);
+  return sum;
 }
 
 /* What exponents are taken against: the maximum, made finite so that -inf less it is no NaN. */
@@ -86,15 +117,34 @@ kg_ref kg_zero_beside_zero(kg_emitter *e, kg_ref factor, kg_ref other) {
                         factor);
 }
 
-static kg_ref scaled(kg_emitter *e, kg_ref weight, kg_ref exponent, kg_ref maximum) {
-  kg_ref factor = apply(e, KG_OP_EXP, apply(e, KG_OP_SUB, exponent, reference(e, maximum)), 0);
+static kg_ref scaled(kg_emitter *e, kg_ref weight, kg_ref exponent, kg_ref maximum,
+                     kg_slack slack) {
+  kg_ref factor =
+      kg_emit_slack_exp(e->b, slack, apply(e, KG_OP_SUB, exponent, reference(e, maximum)));
   uint64_t bits = 0;
   bool unit = kg_tir_is_constant(e->b, weight, &bits) &&
               bits == kg_whole_bits(kg_tir_type_of(e->b, weight).dtype, 1);
   /* A segment of attention's keys that are all masked contributes nothing, whatever it holds. */
-  if (!unit && e->cpu && e->nest->contraction)
+  if (!unit && e->nest->contraction)
     weight = kg_zero_beside_zero(e, weight, factor);
   return unit ? factor : apply(e, KG_OP_MUL, weight, factor);
+}
+
+/* A state may be rescaled many times by one factor, whose errors would add up. So it has no slack.
+ */
+kg_ref kg_rescaled_sum(kg_emitter *e, const kg_ref *state, kg_ref maximum) {
+  return scaled(e, state[1], reference(e, state[0]), maximum, KG_SLACK_NONE);
+}
+
+/* Only a bare sum hides the error of its small terms. One with weights shares its exponentials. */
+static kg_slack slack_of_elements(const kg_emitter *e) {
+  for (int i = 0; i < e->terms.count; i++) {
+    const kg_term *fold = e->terms.items[i];
+    if (fold->kind == KG_TERM_FOLD && fold->fold == KG_FOLD_RESCALE &&
+        fold->args[1]->kind != KG_TERM_CONSTANT)
+      return KG_SLACK_NONE;
+  }
+  return KG_SLACK_SUMMED;
 }
 
 static kg_item *new_items(kg_emitter *e, const kg_item *like, int count, kg_ref **values) {
@@ -109,14 +159,15 @@ static void step_rescaling(kg_emitter *e, const kg_ref *state, const kg_item *it
                            kg_ref *next) {
   kg_ref *addends = NULL;
   const kg_item *addend_items = new_items(e, items, count, &addends);
+  kg_slack slack = slack_of_elements(e);
   next[0] = tree(e, KG_OP_MAX, items, count, 0);
   if (state)
     next[0] = apply(e, KG_OP_MAX, state[0], next[0]);
   for (int i = 0; i < count; i++)
-    addends[i] = scaled(e, items[i].values[1], items[i].values[0], next[0]);
+    addends[i] = scaled(e, items[i].values[1], items[i].values[0], next[0], slack);
   next[1] = tree(e, KG_OP_ADD, addend_items, count, 0);
   if (state)
-    next[1] = apply(e, KG_OP_ADD, scaled(e, state[1], reference(e, state[0]), next[0]), next[1]);
+    next[1] = apply(e, KG_OP_ADD, kg_rescaled_sum(e, state, next[0]), next[1]);
 }
 
 static kg_ref at_least_one(kg_emitter *e, kg_ref count) {
@@ -194,8 +245,8 @@ const kg_ref *kg_fold_merge(kg_emitter *e, const kg_term *fold, const kg_ref *a,
   case KG_FOLD_MOMENTS: merge_moments(e, a, b, next); break;
   case KG_FOLD_RESCALE:
     next[0] = apply(e, KG_OP_MAX, a[0], b[0]);
-    next[1] = scaled(e, a[1], reference(e, a[0]), next[0]);
-    next[1] = apply(e, KG_OP_ADD, next[1], scaled(e, b[1], reference(e, b[0]), next[0]));
+    next[1] = kg_rescaled_sum(e, a, next[0]);
+    next[1] = apply(e, KG_OP_ADD, next[1], kg_rescaled_sum(e, b, next[0]));
     break;
   }
   return next;
@@ -216,14 +267,15 @@ const kg_ref *kg_fold_states(kg_emitter *e, const kg_term *fold, const kg_ref *s
 const kg_ref *kg_fold_chunk(kg_emitter *e, const kg_term *fold, const kg_ref *state,
                             const kg_item *items, int count) {
   kg_ref *next = kg_new_state(e, fold);
-  bool in_order = e->nest->schedule.resident && e->nest->schedule.family == KG_COLUMNS;
   if (fold->fold == KG_FOLD_RESCALE) {
     step_rescaling(e, state, items, count, next);
     return next;
   }
   if (fold->fold == KG_FOLD_MOMENTS)
     chunk_moments(e, fold->dtype, items, count, next);
-  else if (fold->fold == KG_FOLD_PLAIN && !in_order)
+  else if (fused_product(e, fold))
+    next[0] = tree_of_products(e, items, count);
+  else if (fold->fold == KG_FOLD_PLAIN && !keeps_order(e))
     next[0] = tree(e, fold->op, items, count, 0);
   else
     return kg_fold_states(e, fold, state, items, count);

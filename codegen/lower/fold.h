@@ -15,7 +15,8 @@ kg_ref *kg_new_state(kg_emitter *e, const kg_term *fold);
 /* The state of no elements. */
 const kg_ref *kg_fold_start(kg_emitter *e, kg_point *point, const kg_term *fold, int lanes);
 
-/* The fold's elements at a point. */
+/* The fold's element at a point, which for a sum of FMAs is a product's two factors. */
+int kg_values_in_element(const kg_emitter *e, const kg_term *fold);
 kg_item kg_fold_elements(kg_emitter *e, kg_point *point, const kg_term *fold);
 
 /* Takes a chunk of elements, or of whole states, into `state`, which may be null for none yet. */
@@ -26,6 +27,9 @@ const kg_ref *kg_fold_states(kg_emitter *e, const kg_term *fold, const kg_ref *s
 
 /* The state of a's elements followed by b's. */
 const kg_ref *kg_fold_merge(kg_emitter *e, const kg_term *fold, const kg_ref *a, const kg_ref *b);
+
+/* A rescaling fold's sum, against a maximum that is no less than its own. */
+kg_ref kg_rescaled_sum(kg_emitter *e, const kg_ref *state, kg_ref maximum);
 
 /* Gives the fold's state terms their values. */
 void kg_define_state(kg_emitter *e, kg_point *point, const kg_term *fold, const kg_ref *state);

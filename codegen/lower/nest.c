@@ -80,7 +80,8 @@ const kg_ref *kg_fold_points(kg_emitter *e, const kg_term *fold, const kg_ref *s
   for (int i = 0; i < count; i++) {
     kg_item item = kg_fold_elements(e, points[i], fold);
     for (int lane = 0; lane < pieces; lane++)
-      items[i * pieces + lane] = pieces > 1 ? lane_of(e, item, fold->count, lane) : item;
+      items[i * pieces + lane] =
+          pieces > 1 ? lane_of(e, item, kg_values_in_element(e, fold), lane) : item;
   }
   return kg_fold_chunk(e, fold, state, items, count * pieces);
 }

@@ -87,10 +87,35 @@ static kg_ref load(kg_emitter *e, kg_point *point, const kg_term *term) {
   return kg_read(e, point, cell, kg_both(exprs, guard, load_mask(e, point, term)));
 }
 
+/* A GPU adds a constant to an exponential in its last step, and needs no negation before it.
+ * Returns 0 for any other term. */
+static kg_ref offset_exp(kg_emitter *e, kg_point *point, const kg_term *term) {
+  for (int side = 0; side < 2 && !e->cpu && term->op == KG_OP_ADD; side++) {
+    const kg_term *power = term->args[side];
+    if (!kg_is_op(power, KG_OP_EXP) || power->number != KG_SLACK_OFFSET || term->dtype != KGEN_F32)
+      continue;
+    bool negated = kg_is_op(power->args[0], KG_OP_NEG);
+    kg_ref x = kg_value_at(e, point, negated ? power->args[0]->args[0] : power->args[0]);
+    return kg_emit_offset_exp(e->b, kg_value_at(e, point, term->args[!side]), negated ? -1 : 1, x);
+  }
+  return 0;
+}
+
+static kg_ref operate(kg_emitter *e, kg_point *point, const kg_term *term) {
+  KG_ASSERT(term->kind == KG_TERM_OP);
+  kg_ref fused = offset_exp(e, point, term), operands[3] = {0};
+  if (fused)
+    return fused;
+  for (int i = 0; i < term->count; i++)
+    operands[i] = kg_value_at(e, point, term->args[i]);
+  if (term->op == KG_OP_EXP)
+    return kg_emit_slack_exp(e->b, (kg_slack)term->number, operands[0]);
+  return kg_emit_op(e->b, term->op, term->dtype, operands);
+}
+
 static kg_ref compute(kg_emitter *e, kg_point *point, const kg_term *term) {
   if (e->kept[term->id].index)
     return kg_read(e, point, e->kept[term->id], load_mask(e, point, term));
-  kg_ref operands[3];
   switch (term->kind) {
   case KG_TERM_CONSTANT: return kg_tir_bits(e->b, term->dtype, (uint64_t)term->number);
   case KG_TERM_ARGUMENT: return point->arguments[term->number];
@@ -99,11 +124,7 @@ static kg_ref compute(kg_emitter *e, kg_point *point, const kg_term *term) {
     if (term->dtype == KGEN_I1)
       return kg_emit_condition(e, kg_index_at(e, point, term->index));
     return kg_tir_convert(e->b, term->dtype, kg_emit_index(e, kg_index_at(e, point, term->index)));
-  default:
-    KG_ASSERT(term->kind == KG_TERM_OP);
-    for (int i = 0; i < term->count; i++)
-      operands[i] = kg_value_at(e, point, term->args[i]);
-    return kg_emit_op(e->b, term->op, term->dtype, operands);
+  default: return operate(e, point, term);
   }
 }
 

@@ -138,6 +138,29 @@ static void start_from_first(sweeper *s, const running *r, kg_point *parent, kg_
                  kg_max(e->exprs, kg_offset(e->exprs, walk->range.length, -1), kg_number(e, 0))};
 }
 
+/* On a GPU, the few elements before and after a sweep's aligned vectors go to a thread each, which
+ * leaves no mask that cuts a vector. */
+static void take_edges(sweeper *s, const running *r, kg_point *parent, kg_walk *walk) {
+  kg_emitter *e = s->e;
+  kg_exprs *exprs = e->exprs;
+  kg_range all = walk->range;
+  if (e->cpu || walk->straight || walk->threads < 2 * walk->lanes || r->pass->outer_folds.count ||
+      (!walk->head && all.length->multiple % walk->lanes == 0))
+    return;
+  kg_expr zero = kg_number(e, 0), head = walk->head ? walk->head : zero;
+  kg_expr vectors = kg_div(exprs, kg_max(exprs, kg_sub(exprs, all.length, head), zero),
+                           kg_number(e, walk->lanes));
+  walk->range = (kg_range){kg_add(exprs, all.from, head), kg_scale(exprs, vectors, walk->lanes)};
+  walk->head = NULL;
+  kg_expr follows = kg_less(exprs, head, kg_offset(exprs, s->along, 1));
+  kg_expr offset = kg_add(exprs, s->along, kg_mul(exprs, follows, walk->range.length));
+  kg_tir_if(e->b, kg_emit_condition(e, kg_less(exprs, offset, all.length)), 0);
+  emit_chunk(
+      s, r, parent,
+      &(kg_walk){.count = 1, .steps = {kg_step_at(e, kg_add(exprs, all.from, offset), 1, NULL)}});
+  kg_tir_close(e->b);
+}
+
 static kg_expr is_first_along(const sweeper *s) {
   return kg_less(s->e->exprs, s->along, kg_number(s->e, 1));
 }
@@ -185,6 +208,7 @@ static void run_pass(sweeper *s, kg_point *place, int number) {
     kg_walk walk = minor_walk(s);
     walk.head = head_of(s, parent, pass, &walk);
     start_from_first(s, &r, parent, &walk);
+    take_edges(s, &r, parent, &walk);
     while (kg_walk_next(e, &walk))
       emit_chunk(s, &r, parent, &walk);
   }
@@ -214,8 +238,15 @@ static void run_place(sweeper *s, kg_point *place) {
   for (int i = 0; i < s->work.passes.count; i++)
     run_pass(s, place, i);
   kg_expr once = kg_both(e->exprs, is_first_along(s), kg_is_first_segment(e, s->block));
+  /* Warps that store nothing need not compute it. */
+  bool branches = !e->cpu && s->work.final.count && e->nest->schedule.along > 1 &&
+                  s->stride * e->nest->schedule.along > e->module->target->warp;
+  if (branches)
+    kg_tir_if(e->b, kg_emit_condition(e, once), 0);
   for (int i = 0; i < s->work.final.count; i++)
-    kg_emit_store(e, place, s->work.final.items[i], once);
+    kg_emit_store(e, place, s->work.final.items[i], branches ? kg_number(e, 1) : once);
+  if (branches)
+    kg_tir_close(e->b);
 }
 
 static void run_row(sweeper *s, kg_expr row) {

@@ -41,6 +41,9 @@ const kg_series kg_exp_narrow_series[2] = {
       0x1.6c16c17ef223dp-10, 0x1.a01a01836c4e2p-13, 0x1.a019a74597cacp-16, 0x1.71de6c9ec56ecp-19,
       0x1.28a2031ee74e4p-22, 0x1.ae91e4411add4p-26}}};
 
+const kg_series kg_exp_short_series[1] = {
+    {5, {0x1.fffffp-1, 0x1.fffdc2p-2, 0x1.555c8ap-3, 0x1.573b72p-5, 0x1.0efa1cp-7}}};
+
 const kg_series kg_exp_fine_series[1] = {{2, {0x1.0000f6p+0, 0x1.0000ap-1}}};
 
 const kg_series kg_exp2_rough_series[2] = {

@@ -21,6 +21,7 @@ extern const kg_series kg_euler_maclaurin_series[2];
 /* Polynomials p, from the constant term up. */
 extern const kg_series kg_exp_wide_series[2];     /* e^x = 1 + x p(x), |x| < ln 2 */
 extern const kg_series kg_exp_narrow_series[2];   /* e^x = 1 + x + x^2 p(x), |x| < ln 2 / 2 */
+extern const kg_series kg_exp_short_series[1];    /* e^x = 1 + x p(x), |x| < ln 2 / 2 */
 extern const kg_series kg_exp_fine_series[1];     /* e^x = 1 + x p(x), |x| < ln 2 / 64 */
 extern const kg_series kg_exp2_rough_series[2];   /* 2^x = 1 + x p(x), |x| < 1/2 */
 extern const kg_series kg_log1p_series[2];        /* ln(1 + x) = x + x^2 p(x), -0.29 < x < 0.41 */

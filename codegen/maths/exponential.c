@@ -4,6 +4,7 @@
  * microcode assist for a result near the subnormals, but none for one far below them, so very
  * negative arguments are clamped far below. */
 #include "codegen/maths/functions.h"
+#include "codegen/maths/maths.h"
 
 #include <math.h>
 
@@ -52,6 +53,42 @@ kg_term kg_emit_exp(kg_term x) {
   reduction parts = reduce(clamp(x, vanishing(x), overflowing(x)), 2, kg_format_of(x)->bias);
   kg_term root = kg_power_of_two(parts.word);
   return MUL(FMA(MUL(root, parts.r), kg_polynomial(kg_exp_wide_series, parts.r), root), root);
+}
+
+/* e^x = 2^n (1 + r), where n is any float near x / ln 2, so that r is tiny. 2^x flushes subnormals,
+ * so it takes a lifted n, and n is then what that sum kept of it. */
+static kg_term exp_of_nonpositive(kg_term x) {
+  enum { LIFT = 32 };
+  x = AT_LEAST(x, -105);
+  kg_term lifted = ADD(MUL(x, LOG2_E), LIFT);
+  kg_term r = FMA(SUB(lifted, LIFT), -1 / LOG2_E, x), power = UNARY(EXP2_APPROX, lifted);
+  return MUL(FMA(power, r, power), ldexp(1, -LIFT));
+}
+
+/* With no subnormal results, one power of two is enough: half of 2^n, which may itself overflow.
+ * The sign and the factor of 2 go into the constants. */
+kg_ref kg_emit_offset_exp(kg_tir *b, kg_ref addend, int sign, kg_ref argument) {
+  kg_term x = kg_term_of(b, argument);
+  const kg_series *series = kg_exp_short_series;
+  double rounder = kg_format_of(x)->rounder + kg_format_of(x)->bias - 1;
+  x = sign > 0 ? clamp(x, -86, overflowing(x)) : clamp(x, -overflowing(x), 86);
+  kg_term word = FMA(x, sign * LOG2_E, rounder), n = SUB(word, rounder), r = x;
+  for (int part = 0; part < 2; part++)
+    r = FMA(n, -sign * kg_series_term(kg_ln2_series, x, part), r);
+  kg_series twice = {series->count + 1, {2}};
+  for (int i = 0; i < series->count; i++)
+    twice.terms[i + 1] = (i % 2 ? 2 : 2 * sign) * series->terms[i];
+  return FMA(kg_polynomial(&twice, r), kg_power_of_two(word), kg_term_of(b, addend)).ref;
+}
+
+kg_ref kg_emit_slack_exp(kg_tir *b, kg_slack slack, kg_ref argument) {
+  kg_term x = kg_term_of(b, argument);
+  if (slack == KG_SLACK_OFFSET && kg_is_f32(x) && !kg_is_cpu(kg_tir_target(b)))
+    return kg_emit_offset_exp(b, kg_number_like(x, 0).ref, 1, argument);
+  if (!slack || !kg_is_f32(x) || !kg_term_can(x, KG_CAN_APPROXIMATE))
+    return kg_emit_exp(x).ref;
+  return (slack == KG_SLACK_SUMMED ? UNARY(EXP2_APPROX, MUL(x, LOG2_E)) : exp_of_nonpositive(x))
+      .ref;
 }
 
 /* e^r - 1 - parts.exact, where r = parts.exact + low. */

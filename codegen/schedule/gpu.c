@@ -191,7 +191,7 @@ void kg_schedule_for_gpu(kg_survey *s, kg_schedule *schedule, kg_schedule *combi
     schedule->vector =
         kg_vary(s, within_budget(widest_lanes(s, schedule->lane_axis), budget), 1, 8);
     double vectors = s->outer / schedule->vector;
-    bool plenty = vectors >= 8 * full_grid(s) * BLOCK && budget >= 2 * schedule->vector;
+    bool plenty = vectors >= 4 * full_grid(s) * BLOCK && budget >= 2 * schedule->vector;
     schedule->unroll = kg_vary(s, plenty ? 2 : 1, 1, 4);
     schedule->along = kg_vary(s, BLOCK, 32, BLOCK);
     schedule->across = 1;

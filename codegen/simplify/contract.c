@@ -1,5 +1,6 @@
 /* The two rewrites that trade a rounding for speed: fused multiply-adds, and reciprocals. */
 #include "codegen/simplify/rewrite.h"
+#include "codegen/simplify/slack.h"
 
 #include <math.h>
 
@@ -32,13 +33,15 @@ static kg_value emit_like(kg_rewriter *r, kg_node view, kg_value operand) {
   return kg_emit(r, view);
 }
 
-/* x / s becomes (x k) (1 / (s k)), where the power of two k keeps the reciprocal normal. */
-static kg_value multiply_by_reciprocal(kg_rewriter *r, kg_value x, kg_node broadcast) {
+/* x / s becomes (x k) (1 / (s k)), where the power of two k keeps the reciprocal normal. A
+ * softmax's sum is `moderate`, and needs none. */
+static kg_value multiply_by_reciprocal(kg_rewriter *r, kg_value x, kg_node broadcast,
+                                       bool moderate) {
   kg_value s = broadcast.operands[0], magnitude = kg_emit_map(r, KG_OP_ABS, s, 0, 0);
   kg_type type = kg_new_node(r, s).type;
   kg_value one = emit_power_of_two(r, type, 0), k = one;
   int edge = type.dtype == KGEN_F64 ? 1022 : 126;
-  for (int sign = -1; sign <= 1; sign += 2) {
+  for (int sign = -1; sign <= 1 && !moderate; sign += 2) {
     kg_value limit = emit_power_of_two(r, type, sign * edge);
     kg_value beyond = kg_emit_map(r, sign < 0 ? KG_OP_LT : KG_OP_GT, magnitude, limit, 0);
     k = kg_emit_map(r, KG_OP_SELECT, beyond, emit_power_of_two(r, type, -sign * 64), k);
@@ -61,12 +64,21 @@ static bool is_from_sum(const bool *from_sum, const kg_node *old) {
                    old->op == KG_OP_RESHAPE);
 }
 
+/* By old value. */
+typedef struct facts {
+  bool *from_sum;
+  const kg_slack *slack;
+} facts;
+
 static kg_value contract(kg_rewriter *r, kg_value old, kg_node *node) {
-  bool *from_sum = r->pass;
+  bool *from_sum = ((facts *)r->pass)->from_sum;
+  const kg_slack *slack = ((facts *)r->pass)->slack;
   const kg_node *source = kg_node_of(r->old, old);
   from_sum[old] = is_from_sum(from_sum, source);
   if (r->strict || !kg_is_float(node->type.dtype))
     return kg_emit(r, *node);
+  if (slack[old])
+    node->attributes.index = (int)slack[old];
   if (node->op == KG_OP_ADD || node->op == KG_OP_SUB)
     return contract_sum(r, old, node);
   if (node->op == KG_OP_DIV) {
@@ -74,12 +86,14 @@ static kg_value contract(kg_rewriter *r, kg_value old, kg_node *node) {
     kg_node broadcast = kg_new_node(r, node->operands[1]);
     if (divisor->op == KG_OP_BROADCAST && from_sum[divisor->operands[0]] &&
         broadcast.op == KG_OP_BROADCAST)
-      return multiply_by_reciprocal(r, node->operands[0], broadcast);
+      return multiply_by_reciprocal(r, node->operands[0], broadcast,
+                                    slack[source->operands[0]] == KG_SLACK_NORMALISED);
   }
   return kg_emit(r, *node);
 }
 
 kg_function *kg_contract(kg_rewriter *r) {
-  r->pass = KG_NEW(r->new->arena, bool, r->old->nodes.count);
+  facts known = {KG_NEW(r->new->arena, bool, r->old->nodes.count), kg_find_slack(r)};
+  r->pass = &known;
   return kg_rewrite(r, contract);
 }

@@ -89,6 +89,8 @@ void kg_append_attributes(kg_text *key, const kg_function *function, const kg_no
   case KG_OP_PARAMETER:
   case KG_OP_RESULT:
   case KG_OP_IOTA:
+  case KG_OP_EXP:
+  case KG_OP_MUL:
   case KG_OP_CONCATENATE: kg_append(key, &a->index, sizeof a->index); break;
   case KG_OP_CONSTANT:
     kg_append(key, &a->constant.splat, sizeof(bool));

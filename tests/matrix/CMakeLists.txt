@@ -10,6 +10,9 @@ if(KGEN_CUDA_INCLUDE AND CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_libraries(test_matrix_banks PRIVATE rig-cuda)
 endif()
 
+kgen_test(matrix_masked masked.c ${support})
+set_tests_properties(matrix_masked PROPERTIES LABELS heavy)
+
 kgen_test(matrix_plans plans.c ${support})
 
 add_test(NAME matrix_machine_code COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/machine_code.sh

@@ -111,9 +111,9 @@ static void unrolling_a_loop_changes_no_bits(void **state) {
 }
 
 /* The values past the live keys are NaN. Equal scores leave the mean of the others. */
-static void masked_values_contribute_nothing_on_a_cpu(void **state) {
+static void masked_values_contribute_nothing(void **state) {
   static const char *const masks[][2] = {{"< 37", "-inf"}, {">= 203", "-1e9"}};
-  for (size_t i = 0; i < 2 && ((const place *)*state)->is_cpu; i++) {
+  for (size_t i = 0; i < KG_COUNT(masks); i++) {
     char program[1024];
     (void)snprintf(
         program, sizeof program,
@@ -311,7 +311,7 @@ int main(void) {
       cmocka_unit_test(a_row_of_nan_scores_outlasts_its_mask),
       cmocka_unit_test(a_resident_row_may_repeat_its_elements),
       cmocka_unit_test(a_custom_fold_may_give_an_index),
-      cmocka_unit_test(masked_values_contribute_nothing_on_a_cpu),
+      cmocka_unit_test(masked_values_contribute_nothing),
       cmocka_unit_test(unrolling_a_loop_changes_no_bits),
       cmocka_unit_test(constants_that_are_ramps_keep_their_values),
       cmocka_unit_test(long_sums_of_equal_terms_do_not_drift),

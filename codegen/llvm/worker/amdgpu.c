@@ -48,6 +48,8 @@ static LLVMValueRef thread(kg_llvm_emitter *e) {
 }
 
 static LLVMValueRef shuffle_word(kg_llvm_emitter *e, LLVMValueRef word, kg_step s) {
+  if (s.y && LLVMIsConstant(s.y))
+    return kg_overloaded(e, "llvm.amdgcn.readlane", KG_LIST(word, s.y));
   LLVMValueRef lane = s.y ? s.y : KG_BUILD(e, Xor, thread(e), kg_i32(e, s.in->immediate));
   lane = KG_BUILD(e, And, lane, kg_i32(e, e->target->warp - 1));
   LLVMValueRef byte = KG_BUILD(e, Shl, lane, kg_i32(e, 2));

@@ -128,6 +128,46 @@ static LLVMValueRef widen_bf16_pair(kg_llvm_emitter *e, kg_step s) {
   return kg_join(e, halves, 2);
 }
 
+static LLVMValueRef on_half_pair(kg_llvm_emitter *e, kg_step s) {
+  kg_tir_op op = e->kernel->code.items[s.in->operands[0]].op;
+  LLVMOpcode opcode = op == KG_TIR_ADD ? LLVMFAdd : op == KG_TIR_SUB ? LLVMFSub : LLVMFMul;
+  LLVMTypeRef pair =
+      kg_shaped_like(s.x, s.in->type.dtype == KGEN_BF16 ? LLVMBFloatTypeInContext(e->context)
+                                                        : LLVMHalfTypeInContext(e->context));
+  LLVMValueRef x = KG_BUILD(e, BitCast, s.x, pair), y = KG_BUILD(e, BitCast, s.y, pair);
+  return KG_BUILD(e, BitCast, KG_BUILD(e, BinOp, opcode, x, y), LLVMTypeOf(s.x));
+}
+
+/* The halves that an f32 vector was widened from, or null. */
+static LLVMValueRef halves_behind(kg_llvm_emitter *e, kg_ref wide, kg_tir_type halves) {
+  const kg_tir_instruction *code = e->kernel->code.items, *in = &code[wide];
+  if (in->op == KG_TIR_SPLAT)
+    in = &code[in->operands[0]];
+  if (in->op != KG_TIR_CONVERT || code[in->operands[0]].type.dtype != halves.dtype)
+    return NULL;
+  LLVMValueRef narrow = e->values[in->operands[0]];
+  return in->type.lanes == 1 ? kg_broadcast(e, narrow, halves.lanes) : narrow;
+}
+
+/* f32 has over twice the digits of a half, so rounding its sum or product of two halves gives what
+ * the halves' own arithmetic does, which takes two lanes at once. */
+static LLVMValueRef round_as_pairs(kg_llvm_emitter *e, kg_step s) {
+  const kg_tir_instruction *exact = &e->kernel->code.items[s.in->operands[0]];
+  if (exact->op != KG_TIR_ADD && exact->op != KG_TIR_SUB && exact->op != KG_TIR_MUL)
+    return NULL;
+  s.x = halves_behind(e, exact->operands[0], s.in->type);
+  s.y = halves_behind(e, exact->operands[1], s.in->type);
+  return s.x && s.y ? kg_in_parts(e, s, 2, on_half_pair) : NULL;
+}
+
+static LLVMValueRef convert(kg_llvm_emitter *e, kg_step s) {
+  if (s.in->type.lanes == 1 || e->target->isa == KG_ISA_SPIRV)
+    return NULL;
+  if (s.from == KGEN_BF16)
+    return kg_in_parts(e, s, 2, widen_bf16_pair);
+  return kg_is_half(s.in->type.dtype) ? round_as_pairs(e, s) : NULL;
+}
+
 LLVMValueRef kg_gpu_emit(kg_llvm_emitter *e, kg_step s) {
   switch (s.in->op) {
   case KG_TIR_DIM:
@@ -136,10 +176,7 @@ LLVMValueRef kg_gpu_emit(kg_llvm_emitter *e, kg_step s) {
   case KG_TIR_ANY: return any(e, s.x);
   case KG_TIR_SHUFFLE:
   case KG_TIR_SHUFFLE_XOR: return shuffle(e, s);
-  case KG_TIR_CONVERT:
-    if (s.from == KGEN_BF16 && s.in->type.lanes > 1 && e->target->isa != KG_ISA_SPIRV)
-      return kg_in_parts(e, s, 2, widen_bf16_pair);
-    return NULL;
+  case KG_TIR_CONVERT: return convert(e, s);
   default: return NULL;
   }
 }

@@ -2,6 +2,7 @@
  * pipeline. For each: scores = queries x keys, the scores become weights, and
  * sums = sums * rescaling + weights x values. */
 #include "codegen/lower/gpu/live_keys.h"
+#include "codegen/lower/gpu/wild_values.h"
 
 enum { VALUES, KEYS, WORD_BYTES = 4, BF16_PARTS = 3 };
 
@@ -172,14 +173,21 @@ void kg_lower_gpu_attention(kg_emitter *e, kg_block block) {
   kg_set_sums(e, &a.summing, sums, kg_get_sums(e, &a.summing, kg_new_sums(e, &a.summing)));
   kg_open_pipeline(e, &a.pipeline);
   kg_ref *weights = multiply_keys(&a, softmax.layout.count);
-  kg_weigh_keys(&softmax, kg_scale(e->exprs, a.pipeline.chunk, nest->schedule.depth),
+  kg_score_keys(&softmax, kg_scale(e->exprs, a.pipeline.chunk, nest->schedule.depth),
                 kg_is_clear(e, &live, &a.pipeline), weights);
+  if (live.is_second_pass) {
+    kg_sheet values = kg_staged(e, &a.pipeline, VALUES);
+    kg_tir_if(e->b, live.is_second_pass, KG_TIR_UNLIKELY);
+    kg_tame_values(&softmax, weights, &values, &a.summing, sums);
+    kg_tir_close(e->b);
+  }
+  kg_weigh_keys(&softmax, weights);
   kg_ref *elements = kg_get_sums(e, &a.summing, sums);
   kg_rescale(&softmax, &layout, elements);
   kg_set_sums(e, &a.summing, sums, elements);
   multiply_values(&a, &softmax.layout, weights, sums);
   kg_close_pipeline(e, &a.pipeline);
-  kg_close_live_keys(e, &live, &softmax);
+  kg_close_live_keys(e, &live, &softmax, kg_get_sums(e, &a.summing, sums), layout.count);
 
   kg_end_softmax(&softmax, &layout, kg_get_sums(e, &a.summing, sums), &a.ending);
   kg_end_tile(e, &a.ending, &layout);

@@ -79,6 +79,7 @@ int kg_sheet_lanes(const kg_sheet *sheet, const kg_layout *layout);
 /* Offsets before swizzling. */
 int kg_spot_offset(const kg_sheet *sheet, kg_spot spot);
 kg_expr kg_thread_offset(kg_emitter *e, const kg_sheet *sheet, const kg_spot *threads);
+kg_expr kg_depth_offset(kg_emitter *e, const kg_sheet *sheet, kg_expr depth);
 /* The element at the sum of two offsets that have no bit in common. */
 kg_tir_access kg_reach_sheet(kg_emitter *e, const kg_sheet *sheet, kg_expr offset, int constant,
                              int lanes);

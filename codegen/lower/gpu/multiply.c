@@ -118,15 +118,8 @@ static kg_tir_access reach(kg_emitter *e, const kg_sheet *sheet, kg_expr mine, s
                            kg_spot spot, int lanes) {
   kg_exprs *exprs = e->exprs;
   spot.at[KG_DEPTH] += from.within;
-  if (from.trip) {
-    kg_expr depth = kg_scale(exprs, from.trip, from.span), panel = kg_number(e, sheet->panel);
-    kg_expr offset = kg_mul(exprs, depth, panel);
-    if (sheet->along == KG_DEPTH)
-      offset = kg_add(exprs, kg_mod(exprs, depth, panel),
-                      kg_scale(exprs, kg_div(exprs, depth, panel),
-                               (int64_t)sheet->panel * sheet->extents[KG_OUTER]));
-    mine = kg_add(exprs, mine, offset);
-  }
+  if (from.trip)
+    mine = kg_add(exprs, mine, kg_depth_offset(e, sheet, kg_scale(exprs, from.trip, from.span)));
   return kg_reach_sheet(e, sheet, mine, kg_spot_offset(sheet, spot), lanes);
 }
 
@@ -269,6 +262,17 @@ static int unrolled_groups(const kg_emitter *e, const kg_tiling *t, int products
   return groups;
 }
 
+/* How many groups' fragments may be read ahead. LLVM would read all that it thinks will fit, and
+ * leave its allocator no room. */
+static int groups_ahead(const kg_emitter *e, const kg_tiling *t) {
+  int bytes = 0;
+  for (int side = 0; side < 2; side++)
+    bytes += fragments_in_group(t, side) * kg_fragment_elements(fragment_of(t, side)) *
+             kg_dtype_bytes(t->unit->factor_dtype);
+  int room = kg_unit_registers(e->module->target, t->unit) * 3 / 8 * WORD_BYTES;
+  return t->unit->instruction ? (int)kg_greatest(room / bytes, 4) : t->groups;
+}
+
 void kg_add_products(kg_emitter *e, const kg_tiling *t, const kg_tile_product *products,
                      int count) {
   int groups = unrolled_groups(e, t, count), size = count_sums(t);
@@ -279,6 +283,8 @@ void kg_add_products(kg_emitter *e, const kg_tiling *t, const kg_tile_product *p
     sums[i] = kg_tir_get(e->b, products[i / size].sums[i % size]);
   for (int group = 0; group < groups; group++, from.within += group_depth(t)) {
     const kg_ref *fragments[KG_MAX_PRODUCTS][2] = {0};
+    if (group && group % groups_ahead(e, t) == 0)
+      kg_tir_pin(e->b);
     for (int i = 0; i < count; i++) {
       if (products[i].held)
         fragments[i][0] = &products[i].held[(ptrdiff_t)group * fragments_in_group(t, 0)];

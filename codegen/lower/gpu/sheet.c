@@ -72,6 +72,16 @@ kg_expr kg_thread_offset(kg_emitter *e, const kg_sheet *sheet, const kg_spot *th
   return kg_weigh_thread(e, weights);
 }
 
+kg_expr kg_depth_offset(kg_emitter *e, const kg_sheet *sheet, kg_expr depth) {
+  kg_exprs *exprs = e->exprs;
+  kg_expr panel = kg_number(e, sheet->panel);
+  if (sheet->along != KG_DEPTH)
+    return kg_mul(exprs, depth, panel);
+  return kg_add(exprs, kg_mod(exprs, depth, panel),
+                kg_scale(exprs, kg_div(exprs, depth, panel),
+                         (int64_t)sheet->panel * sheet->extents[KG_OUTER]));
+}
+
 static kg_ref with_number(kg_emitter *e, kg_tir_op op, kg_ref x, int number) {
   return kg_tir_binary(e->b, op, x, kg_tir_int(e->b, KGEN_I32, number));
 }

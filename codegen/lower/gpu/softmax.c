@@ -8,8 +8,6 @@
 
 enum { MOST_LANES = 4 };
 
-static const double LOG2_E = 1.4426950408889634;
-
 static kg_ref constant(const kg_softmax *s, double value) {
   return kg_tir_float(s->e->b, s->e->nest->contraction->dtype, value);
 }
@@ -52,10 +50,8 @@ kg_softmax kg_new_softmax(kg_emitter *e, kg_point *batch, kg_expr first_row, kg_
 }
 
 void kg_restart_softmax(const kg_softmax *s) {
-  for (int row = 0; row < s->count; row++) {
-    kg_tir_set(s->e->b, s->maxima[row], constant(s, -INFINITY));
+  for (int row = 0; row < s->count; row++)
     kg_tir_set(s->e->b, s->totals[row], constant(s, 0));
-  }
 }
 
 /* Leaves in `values` a term at each register's row and key, and `otherwise` past the last key.
@@ -97,20 +93,19 @@ static kg_ref across_row(const kg_softmax *s, kg_tir_op op, kg_ref value) {
   return value;
 }
 
-/* The GPU's own exponential errs far less than a rounding of the weights to 16 bits. */
-static kg_ref exp_of_difference(const kg_softmax *s, kg_ref x, kg_ref y) {
-  kg_emitter *e = s->e;
-  kgen_dtype dtype = e->nest->contraction->dtype;
-  kg_ref difference = apply(s, KG_TIR_SUB, x, y);
-  if (kg_is_half(e->nest->schedule.weights) && dtype == KGEN_F32 &&
-      e->module->target->capabilities & KG_CAN_APPROXIMATE)
-    return kg_tir_unary(e->b, KG_TIR_EXP2_APPROX,
-                        apply(s, KG_TIR_MUL, difference, constant(s, LOG2_E)));
-  return kg_emit_op(e->b, KG_OP_EXP, dtype, &difference);
+/* The quickest exponential errs far less than a rounding of the weights to 16 bits. */
+static kg_ref exp_of_difference(const kg_softmax *s, kg_ref x, kg_ref y, kg_slack slack) {
+  return kg_emit_slack_exp(s->e->b,
+                           kg_is_half(s->e->nest->schedule.weights) ? KG_SLACK_SUMMED : slack,
+                           apply(s, KG_TIR_SUB, x, y));
 }
 
-/* Scores are taken from the row's maximum, or from zero while that is -inf. A NaN reaches the sums
- * through its own weight, so the maximum passes over it. */
+/* Scores are taken from the row's maximum, or from zero while that is -inf. */
+static kg_ref shift_for(const kg_softmax *s, kg_ref most) {
+  return pick(s, apply(s, KG_TIR_EQ, most, constant(s, -INFINITY)), constant(s, 0), most);
+}
+
+/* A NaN reaches the sums through its own weight, so the maximum passes over it. */
 static void weigh_row(kg_softmax *s, int row, kg_ref *values) {
   kg_tir *b = s->e->b;
   kg_ref before = kg_tir_get(b, s->maxima[row]), most = before;
@@ -118,12 +113,12 @@ static void weigh_row(kg_softmax *s, int row, kg_ref *values) {
     if (row_of(s, &s->layout, i) == row)
       most = apply(s, KG_TIR_MAX_NUMBER, most, values[i]);
   most = across_row(s, KG_TIR_MAX_NUMBER, most);
-  kg_ref shift = pick(s, apply(s, KG_TIR_EQ, most, constant(s, -INFINITY)), constant(s, 0), most);
-  s->rescalings[row] = exp_of_difference(s, before, shift);
+  kg_ref shift = shift_for(s, most);
+  s->rescalings[row] = exp_of_difference(s, before, shift, KG_SLACK_NONE);
   kg_ref total = apply(s, KG_TIR_MUL, kg_tir_get(b, s->totals[row]), s->rescalings[row]);
   for (int i = 0; i < s->layout.count; i++)
     if (row_of(s, &s->layout, i) == row) {
-      values[i] = exp_of_difference(s, values[i], shift);
+      values[i] = exp_of_difference(s, values[i], shift, KG_SLACK_NORMALISED);
       total = apply(s, KG_TIR_ADD, total, values[i]);
     }
   kg_tir_set(b, s->maxima[row], most);
@@ -152,20 +147,56 @@ static void score_either_way(const kg_softmax *s, kg_expr first_key, kg_ref is_c
     values[i] = kg_tir_get(b, variables[i]);
 }
 
-void kg_weigh_keys(kg_softmax *s, kg_expr first_key, kg_ref is_clear, kg_ref *values) {
+void kg_score_keys(kg_softmax *s, kg_expr first_key, kg_ref is_clear, kg_ref *values) {
   const kg_contraction *c = s->e->nest->contraction;
+  s->first_key = first_key;
   if (is_clear && !c->products[0].left)
     score_either_way(s, first_key, is_clear, values);
   else
     evaluate(s, c->score, first_key, values, -INFINITY, NULL, values);
+}
+
+void kg_weigh_keys(kg_softmax *s, kg_ref *values) {
+  const kg_contraction *c = s->e->nest->contraction;
   for (int row = 0; row < s->count; row++)
     weigh_row(s, row, values);
   if (!c->products[0].left)
     return;
   kg_ref *factors = KG_NEW(s->e->arena, kg_ref, s->layout.count);
-  evaluate(s, c->products[0].left, first_key, values, 0, NULL, factors);
+  evaluate(s, c->products[0].left, s->first_key, values, 0, NULL, factors);
   for (int i = 0; i < s->layout.count; i++)
     values[i] = apply(s, KG_TIR_MUL, values[i], factors[i]);
+}
+
+static kg_ref weight_of_key(const kg_softmax *s, const kg_ref *scores, int row, kg_expr key) {
+  kg_emitter *e = s->e;
+  kg_ref own = kg_emit_index(e, kg_sub(e->exprs, key, kg_thread_coordinate(e, &s->layout, 1)));
+  kg_ref score = constant(s, -INFINITY);
+  for (int i = 0; i < s->layout.count; i++) {
+    kg_ref place = kg_tir_int(e->b, KGEN_I32, s->layout.registers[i].at[1]);
+    if (row_of(s, &s->layout, i) == row)
+      score = pick(s, apply(s, KG_TIR_EQ, own, place), scores[i], score);
+  }
+  kg_ref weight =
+      exp_of_difference(s, across_row(s, KG_TIR_MAX, score),
+                        shift_for(s, kg_tir_get(e->b, s->maxima[row])), KG_SLACK_NORMALISED);
+  kg_term *factor = e->nest->contraction->products[0].left;
+  if (!factor)
+    return weight;
+  kg_step step = kg_step_in(e, &e->nest->minor, kg_add(e->exprs, s->first_key, key), 1,
+                            (int)e->nest->schedule.depth);
+  return apply(s, KG_TIR_MUL, weight,
+               kg_value_at(e, kg_enter(e, s->points[row], &e->nest->minor, step), factor));
+}
+
+kg_ref *kg_weights_of_key(const kg_softmax *s, const kg_ref *scores, kg_expr key,
+                          const kg_layout *layout) {
+  kg_ref by_row[KG_MAX_THREAD_ROWS] = {0}, *spread = KG_NEW(s->e->arena, kg_ref, layout->count);
+  for (int row = 0; row < s->count; row++)
+    by_row[row] = weight_of_key(s, scores, row, key);
+  for (int i = 0; i < layout->count; i++)
+    spread[i] = by_row[row_of(s, layout, i)];
+  return spread;
 }
 
 void kg_rescale(const kg_softmax *s, const kg_layout *layout, kg_ref *sums) {
