@@ -86,8 +86,11 @@ static void add_to_total(const panel *p, const kg_term *fold, const kg_cell *run
   for (kg_walk w = column_walk(p); run != total && kg_walk_next(p->e, &w);) {
     kg_point *column = enter_column(p, &w);
     const kg_ref *before = read_state(p, column, total, fold);
-    write_state(p, column, total, fold,
-                kg_fold_merge(p->e, fold, before, read_state(p, column, run, fold)));
+    const kg_ref *added = read_state(p, column, run, fold);
+    const kg_ref *after = kg_fold_merge(p->e, fold, before, added);
+    const kg_ref *start = kg_fold_start(p->e, column, fold, column->lanes);
+    write_state(p, column, total, fold, after);
+    write_state(p, column, run, fold, kg_next_run(p->e, fold, before, added, after, start));
   }
 }
 
@@ -99,16 +102,17 @@ static void run_pass(panel *p, const kg_pass *pass, kg_range range, bool partial
   kg_cell **states = KG_NEW(e->arena, kg_cell *, pass->folds.count);
   kg_expr run = NULL;
   for (int i = 0; i < pass->folds.count; i++) {
-    start_fold(p, pass->folds.items[i]);
-    kg_expr length = kg_run_length(e, pass->folds.items[i], steps);
-    run = length ? kg_scale(e->exprs, length, unroll) : run;
+    const kg_term *fold = pass->folds.items[i];
+    start_fold(p, fold);
+    kg_expr length = kg_run_length(e, fold, steps);
+    states[i] = length ? start_state(p, fold) : p->cells[fold->id];
+    if (length)
+      run = run ? kg_min(e->exprs, run, length) : length;
   }
-  if (run)
+  if (run) {
+    run = kg_scale(e->exprs, run, unroll);
     range = kg_stretched_piece(e, range, kg_open_loop(e, kg_ceil_div(e->exprs, range.length, run)),
                                run);
-  for (int i = 0; i < pass->folds.count; i++) {
-    const kg_term *fold = pass->folds.items[i];
-    states[i] = kg_run_length(e, fold, steps) ? start_state(p, fold) : p->cells[fold->id];
   }
   for (kg_walk rows = {range, 1, unroll}; kg_walk_next(e, &rows);)
     sweep_rows(p, pass, states, &rows, partials);

@@ -64,22 +64,35 @@ static void long_sums_of_equal_terms_do_not_drift(void **state) {
         {"0.1"}, {"30000", "30000"}, 0.2);
 }
 
-/* The schedule is made for sizes far larger than these. */
-static void long_sums_over_symbolic_sizes_do_not_drift(void **state) {
-  kgen_graph *graph = parse_program(
-      "dim m\ndim n\nfunc f(x: f32[3]) { return sum(broadcast(x, [m, n, 3]), axis=[0, 1]) }");
-  const float elements[] = {0.453708F, 0.7F, 0.1F};
+static void assert_any_schedule_agrees(const place *where, const char *program, const int64_t *dims,
+                                       const float *elements) {
+  kgen_graph *graph = parse_program(program);
   const void *arguments[] = {elements};
-  const int64_t dims[] = {40000, 1};
   kgen_reference *reference = NULL;
   assert_ok(kgen_reference_evaluate(graph, dims, arguments, NULL, &reference));
-  for (uint64_t seed = 0; seed < 3; seed++) {
+  for (uint64_t seed = 0; seed < (where->is_cpu ? 8U : 1U); seed++) {
     kgen_compile_options options = {sizeof options, .schedule_seed = seed};
-    verdict found = run_and_compare(*state, graph, options, dims, arguments, reference);
+    verdict found = run_and_compare(where, graph, options, dims, arguments, reference);
     assert_string_equal(found.failure, "");
   }
   kgen_reference_release(reference);
   kgen_graph_release(graph);
+}
+
+/* Runs of the later terms come to about the total's last place. */
+static void small_terms_after_large_ones_do_not_drift(void **state) {
+  assert_any_schedule_agrees(
+      *state,
+      "func f(x: f32[3]) { return sum(select(iota(i32[65539, 3], 0) < 2, 2.419368, x), axis=0) }",
+      NULL, (const float[]){4.8e-10F, 5e-10F, 1.5e-9F});
+}
+
+/* The schedule is made for sizes far larger than these. */
+static void long_sums_over_symbolic_sizes_do_not_drift(void **state) {
+  assert_any_schedule_agrees(
+      *state,
+      "dim m\ndim n\nfunc f(x: f32[3]) { return sum(broadcast(x, [m, n, 3]), axis=[0, 1]) }",
+      (const int64_t[]){40000, 1}, (const float[]){0.453708F, 0.7F, 0.1F});
 }
 
 /* The first of each pair becomes a formula, and the second only looks like one. */
@@ -316,6 +329,7 @@ int main(void) {
       cmocka_unit_test(constants_that_are_ramps_keep_their_values),
       cmocka_unit_test(long_sums_of_equal_terms_do_not_drift),
       cmocka_unit_test(long_sums_over_symbolic_sizes_do_not_drift),
+      cmocka_unit_test(small_terms_after_large_ones_do_not_drift),
       cmocka_unit_test(odd_symbolic_sizes_compile),
       cmocka_unit_test(threads_that_store_nothing_still_shuffle),
       cmocka_unit_test(a_short_last_block_stores_every_sum),
