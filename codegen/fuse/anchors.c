@@ -63,6 +63,16 @@ static int formula_cost(const kg_node *node, const int *costs) {
   return computes && cost <= COSTLIEST_FORMULA ? cost : COSTLIEST_FORMULA + 1;
 }
 
+/* A gather may take an element many times, but costs little if it takes few of them. */
+static bool gathers_much(const kg_function *function, const kg_node *node, int operand) {
+  enum { SPARSE = 16 };
+  if (node->op != KG_OP_GATHER)
+    return false;
+  kg_type table = kg_node_of(function, node->operands[0])->type;
+  return operand > 0 || SPARSE * kg_typical(kg_element_count(function->exprs, node->type)) >
+                            kg_typical(kg_element_count(function->exprs, table));
+}
+
 /* How often each node would be computed for one element of its users: 0, 1, or 2 for more. */
 static const int *count_uses(const kg_groups *g) {
   const kg_function *function = g->function;
@@ -75,7 +85,7 @@ static const int *count_uses(const kg_groups *g) {
     bool passes = is_free(function, node) || node->op == KG_OP_PAD;
     int passed = passes && !g->roles[v] ? uses[v] : 1;
     for (int i = 0; i < node->operand_count; i++) {
-      bool repeats = repeats_elements(node) || node->op == KG_OP_GATHER;
+      bool repeats = repeats_elements(node) || gathers_much(function, node, i);
       if (i == 0 || node->operands[i] != node->operands[0] || !kg_is_elementwise(node->op))
         uses[node->operands[i]] = uses[node->operands[i]] + passed + repeats > 1 ? 2 : 1;
     }
