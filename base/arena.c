@@ -8,6 +8,16 @@
 #include <stdio.h>
 #include <string.h>
 
+/* AddressSanitizer is told where each allocation ends, or it would see only whole blocks. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+enum { GAP = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size) (void)0
+#define ASAN_UNPOISON_MEMORY_REGION(address, size) (void)0
+enum { GAP = 0 };
+#endif
+
 enum { ALIGNMENT = 16, FIRST_BLOCK = 16 << 10, LARGEST_BLOCK = 4 << 20 };
 
 struct kg_arena_block {
@@ -26,14 +36,16 @@ static void add_block(kg_arena *arena, size_t least) {
     kg_reraise(KGEN_ERROR_OUT_OF_MEMORY);
   *block = (struct kg_arena_block){arena->blocks, bytes};
   *arena = (kg_arena){block, (char *)(block + 1), (char *)(block + 1) + bytes};
+  ASAN_POISON_MEMORY_REGION(arena->next, bytes);
 }
 
 static void *take(kg_arena *arena, size_t count, size_t size) {
   if (size && count > SIZE_MAX / 4 / size)
     kg_raise(KGEN_ERROR_OUT_OF_MEMORY, "out of host memory for %zu items", count);
-  size_t bytes = (count * size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+  size_t bytes = (count * size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT + GAP;
   if (!arena->blocks || (size_t)(arena->end - arena->next) < bytes)
     add_block(arena, bytes);
+  ASAN_UNPOISON_MEMORY_REGION(arena->next, count * size);
   arena->next += bytes;
   return arena->next - bytes;
 }
@@ -61,6 +73,7 @@ void kg_arena_reset(kg_arena *arena) {
   free_blocks(arena->blocks->older);
   arena->blocks->older = NULL;
   arena->next = (char *)(arena->blocks + 1);
+  ASAN_POISON_MEMORY_REGION(arena->next, arena->blocks->bytes);
 }
 
 void kg_arena_free(kg_arena *arena) {
