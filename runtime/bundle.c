@@ -86,8 +86,10 @@ static void walk_bytes(walk *w, kg_bytes *bytes) {
 static void walk_text(walk *w, const char **text) {
   kg_bytes bytes = {*text, *text ? strlen(*text) : 0};
   walk_bytes(w, &bytes);
-  if (!w->out)
-    *text = memcpy(kg_alloc(w->arena, bytes.size + 1, 1), bytes.data, bytes.size);
+  if (w->out)
+    return;
+  *text = memcpy(kg_alloc(w->arena, bytes.size + 1, 1), bytes.data, bytes.size);
+  require(w, strlen(*text) == bytes.size, "name");
 }
 
 /* Every item takes a word at least, which bounds what a false count can make us allocate. */

@@ -2,6 +2,7 @@
  *
  * JAX's types say only `?`, but each of its shape assertions quotes the shapes that the user gave:
  * "args[0].shape = (b, 2*t + 1),args[1].shape = (b,)". Any other `?` is a dimension of its own. */
+#include "ir/expr_form.h"
 #include "ir/stablehlo/lower.h"
 
 enum { HIGHEST_POWER = 16, LARGEST_MULTIPLE = 1 << 24 };
@@ -186,8 +187,7 @@ static bool narrow(kgen_dimension_info *info, int64_t min, int64_t max, int64_t 
   info->min = min > old.min ? min : old.min;
   info->max = max < old.max ? max : old.max;
   if (multiple <= LARGEST_MULTIPLE && old.multiple <= LARGEST_MULTIPLE)
-    while (info->multiple % multiple)
-      info->multiple += old.multiple;
+    info->multiple *= multiple / kg_gcd(multiple, old.multiple);
   return info->min != old.min || info->max != old.max || info->multiple != old.multiple;
 }
 
