@@ -269,7 +269,7 @@ static kg_kir_item reduction(kg_kir_machine *machine, const kg_kir_item *argumen
 
 #define REDUCTION(name, id) {name, reduction, KGEN_REDUCE_##id, 1, {"x", "axis", "keepdims"}}
 
-static const kg_kir_builtin builtins[] = {
+const kg_kir_builtin kg_kir_basics[] = {
     {"/", divide, KGEN_OP_DIV, 2, {"a", "b"}},
     {">>", shift_right, KGEN_OP_SHR_ARITHMETIC, 2, {"a", "b"}},
     {"where", elementwise, KGEN_OP_SELECT, 3, {"condition", "a", "b"}},
@@ -303,6 +303,7 @@ static const kg_kir_builtin builtins[] = {
     REDUCTION("mean", MEAN),
     REDUCTION("argmax", ARGMAX),
     REDUCTION("argmin", ARGMIN),
+    {0},
 };
 
 static void add(kg_kir_machine *machine, kg_kir_builtin builtin) {
@@ -324,9 +325,8 @@ void kg_kir_add_builtins(kg_kir_machine *machine) {
   }
   for (int dtype = 0; dtype < KG_DTYPE_COUNT; dtype++)
     add(machine, (kg_kir_builtin){kgen_dtype_name((kgen_dtype)dtype), to_dtype, dtype, 1, {"x"}});
-  for (size_t i = 0; i < KG_COUNT(builtins); i++)
-    add(machine, builtins[i]);
-  const kg_kir_builtin *const lists[] = {kg_kir_folds, kg_kir_products, kg_kir_control};
+  const kg_kir_builtin *const lists[] = {kg_kir_basics, kg_kir_folds, kg_kir_products,
+                                         kg_kir_control};
   for (size_t i = 0; i < KG_COUNT(lists); i++)
     for (const kg_kir_builtin *row = lists[i]; row->name; row++)
       add(machine, *row);

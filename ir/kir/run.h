@@ -65,8 +65,9 @@ struct kg_kir_builtin {
 
 void kg_kir_add_builtins(kg_kir_machine *machine);
 
-/* The other files' built-in functions. Each list ends with a row that has no name. */
-extern const kg_kir_builtin kg_kir_folds[], kg_kir_products[], kg_kir_control[];
+/* The built-in functions, by file, apart from those of the op table. Each list ends with a row that
+ * has no name. */
+extern const kg_kir_builtin kg_kir_basics[], kg_kir_folds[], kg_kir_products[], kg_kir_control[];
 
 /* Calls a function of the file or a built-in one. */
 kg_kir_item kg_kir_call(kg_kir_machine *machine, const char *name, const kg_kir_item *arguments,
