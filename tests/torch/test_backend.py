@@ -272,7 +272,9 @@ def test_attention_is_one_kernel(dtype, bound):
     q, k, v = (torch.randn(2, 96, 3, 32, dtype=dtype).transpose(1, 2) for _ in range(3))
     agree(f, q, k, v, atol=bound, rtol=bound)
     assert statistics.kernels == 1
-    agree_in_gradients(f, *(t.requires_grad_() for t in (q, k, v)), atol=2 * bound, rtol=2 * bound)
+    compiled(f)(*(t.requires_grad_() for t in (q, k, v)))
+    assert statistics.kernels == 2
+    agree_in_gradients(f, q, k, v, atol=2 * bound, rtol=2 * bound)
 
 
 def test_autocast():

@@ -24,7 +24,7 @@ from kgen.torch.lower import Lowered, Refusal, lower
 from kgen.torch.options import Options
 from kgen.torch.prepare import prepare
 from kgen.torch.report import report_fallback, statistics
-from kgen.torch.split import Part, Plan, split
+from kgen.torch.split import Part, Plan, split, traced
 from kgen.torch.wrapper import Wrapper
 
 _serials = itertools.count()
@@ -75,6 +75,17 @@ def _compile_graph(
     return wrapper.load(source, f"{stem}.py" if stem else f"<kgen {name}>")
 
 
+def _partition(joint: GraphModule, *args: Any, **kwargs: Any) -> tuple[GraphModule, GraphModule]:
+    """Chooses what forward saves for backward."""
+
+    def is_lowered(node: Node) -> bool:
+        return ops.supports(node) and devices.is_supported(traced(node)[0].device)
+
+    ops.unsave_attention_totals(joint.graph, is_lowered)
+    joint.recompile()
+    return min_cut_rematerialization_partition(joint, *args, **kwargs)
+
+
 def _unfused_recurrences(module: GraphModule) -> contextlib.AbstractContextManager[Any]:
     """While oneDNN is enabled, PyTorch traces an LSTM's layer as one op of that library."""
     if not module.graph.find_nodes(op="call_function", target=torch.lstm):
@@ -97,7 +108,7 @@ def backend(
         inference_compiler=functools.partial(compiler, name="inference"),
         fw_compiler=functools.partial(compiler, name="forward"),
         bw_compiler=functools.partial(compiler, name="backward"),
-        partition_fn=min_cut_rematerialization_partition,
+        partition_fn=_partition,
         decompositions=ops.decompositions(),
         keep_inference_input_mutations=True,
     )
