@@ -88,6 +88,11 @@ use_cuda_toolkit() {
   export CUDA_HOME PATH=$PATH:$CUDA_HOME/bin
 }
 
+use_triton() {
+  need_tool triton triton==3.6.0
+  export KGEN_TRITON_PYTHON=$tools/triton/bin/python
+}
+
 # Sets $peers to a Python with JAX and PyTorch. conda-forge has CPU builds, a tenth of PyPI's size.
 use_peers() {
   local folder=$tools/peers wanted=(python=3.12 pytorch-cpu jax 'jaxlib=*=cpu*' numpy safetensors)

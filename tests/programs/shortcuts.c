@@ -5,6 +5,7 @@
 #include "base/arena.h"
 
 #include <stdio.h>
+#include <string.h>
 
 /* Exponentials of these differences are subnormal, or beside the ends of f32's range. */
 #define WIDE                                                                                       \
@@ -75,7 +76,13 @@ static void pairs_of_halves_round_as_f32_does(void **state) {
         program, sizeof program,
         "func f(a: %s[64, 8], b: %s[64, 8]) { return a + b, a - b, a * b, b[:, 0:1] - a }",
         types[i][0], types[i][0]);
+    place where = *(const place *)*state;
     agree(state, program, types[i][1], types[i][2]);
+    /* Before sm_90, pairs of bf16 have only an FMA. */
+    if (strncmp(where.target, "sm_9", 4) == 0) {
+      where.target = "sm_80";
+      agree(&(void *){&where}, program, types[i][1], types[i][2]);
+    }
   }
 }
 

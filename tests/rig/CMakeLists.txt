@@ -51,7 +51,10 @@ if(KGEN_CUDA_INCLUDE)
       set_tests_properties(rig_${name} PROPERTIES SKIP_RETURN_CODE 77
         ENVIRONMENT "KGEN_RIG_LIBCUDA=$<TARGET_FILE:rig-cuda>;KGEN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kgen")
     endforeach()
-    set_tests_properties(rig_triton PROPERTIES LABELS heavy)
+    add_test(NAME rig_counts COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tests/counts.sh
+      ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/benchmarks)
+    set_tests_properties(rig_counts PROPERTIES SKIP_RETURN_CODE 77)
+    set_tests_properties(rig_triton rig_counts PROPERTIES LABELS heavy)
   endif()
 endif()
 
