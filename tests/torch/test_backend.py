@@ -174,16 +174,46 @@ def test_a_result_of_the_wrong_shape_is_an_error():
 
 
 @pytest.mark.filterwarnings("ignore::kgen.torch.FallbackWarning")
-def test_complex_numbers_branches_and_sizes_from_data_fall_back():
+def test_complex_numbers_and_branches_fall_back():
     def f(x):
         y = torch.fft.rfft(x * 2).abs() + 1
-        y = torch.cond(y.sum() > 0, torch.sin, torch.cos, (y,))
-        return (y[y > 0] * 2).sum() + y
+        return torch.cond(y.sum() > 0, torch.sin, torch.cos, (y,)) + y
 
-    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
-        agree(f, torch.randn(3, 16), subject=compiled(f, fallback=True))
+    agree(f, torch.randn(3, 16), subject=compiled(f, fallback=True))
     assert {"cond", "aten._fft_r2c.default"} <= statistics.fallbacks
     assert statistics.programs >= 2
+
+
+@pytest.mark.filterwarnings("ignore::kgen.torch.FallbackWarning")
+def test_sizes_that_depend_on_data_are_dimensions():
+    def expert(x, w, chosen):
+        rows = chosen.nonzero()[:, 0]
+        y = F.layer_norm(F.silu(x[rows] @ w), [6]).softmax(-1) * x[rows]
+        return x.index_add(0, rows, y) + torch.cat([y, y]).sum(0)
+
+    subject = compiled(expert, fallback=True)
+    x, w = torch.randn(9, 6, requires_grad=True), torch.randn(6, 6, requires_grad=True)
+    for count in 5, 0, 1:
+        agree_in_gradients(
+            expert, x, w, torch.arange(9) < count, subject=subject, atol=1e-4, rtol=0
+        )
+    assert (statistics.graphs, statistics.fallbacks) == (2, {"aten.nonzero.default"})
+
+
+@torch.library.custom_op("kgen_tests::increment", mutates_args=["x"])
+def increment(x: torch.Tensor) -> None:
+    x += 1
+
+
+def test_a_missing_op_may_mutate():
+    def f(x):
+        y = x * 2
+        increment(x)
+        increment(y)
+        return x + y
+
+    with pytest.warns(FallbackWarning, match=r"kgen_tests\.increment"):
+        agree(f, torch.randn(4), subject=compiled(f, fallback=True))
 
 
 def test_a_lowering_that_fails_falls_back(monkeypatch):

@@ -41,7 +41,7 @@ def _plan(module: GraphModule, name: str, options: Options) -> tuple[Plan, dict[
                 part: lower(module, plan, part, f"{name}_{i}") for i, part in enumerate(parts)
             }
         except Refusal as refusal:
-            refused[refusal.node] = f" ({refusal.__cause__})"
+            refused[refusal.node] = " ({})".format(str(refusal.__cause__).partition("\n")[0])
 
 
 def _compile_graph(

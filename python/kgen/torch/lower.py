@@ -9,6 +9,7 @@ import sympy
 import torch
 from torch._subclasses.fake_tensor import is_fake, unset_fake_temporarily
 from torch.fx import GraphModule, Node, map_arg
+from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 import kgen
 from kgen.builder import Builder, Value
@@ -103,7 +104,7 @@ class _Lowering:
         self.builder.locate(place_of(node)[1])
         try:
             return ops.lower(self.context, node, args, kwargs)
-        except (kgen.Error, NotImplementedError) as error:
+        except (kgen.Error, NotImplementedError, GuardOnDataDependentSymNode) as error:
             raise Refusal(node) from error
 
     def store(self, node: Node) -> None:

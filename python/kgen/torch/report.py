@@ -4,6 +4,7 @@ import dataclasses
 import re
 import warnings
 
+from torch._ops import OpOverload
 from torch.fx import Node
 
 
@@ -43,7 +44,8 @@ def place_of(node: Node) -> tuple[str, int]:
 
 def report_fallback(node: Node, reason: str, allowed: bool) -> None:
     """Warns the first time that an op is seen, however many graphs hold it."""
-    name = str(node.target)
+    # PyTorch wraps an op that mutates or has effects in one of its own.
+    name = str(next((op for op in node.args if isinstance(op, OpOverload)), node.target))
     file, line = place_of(node)
     text = f"kgen cannot compile {name}{f' at {file}:{line}' if file else ''}{reason}"
     if not allowed:

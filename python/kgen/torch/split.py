@@ -164,12 +164,13 @@ class _Splitter:
         device = _tensors(node)[0].device
         if not devices.is_supported(device):
             return f" on {device.type}"
-        if not isinstance(node.target, OpOverload) or not ops.supports(node):
-            return ""
         inputs = node.all_input_nodes
+        if not isinstance(node.target, OpOverload) or not ops.supports(node):
+            dtypes = (t.dtype for n in (node, *inputs) for t in _tensors(n))
+            return next((f" for {dtype}" for dtype in dtypes if dtype not in ops.DTYPES), "")
         sized = [n for n in inputs if not isinstance(traced(n), torch.SymFloat | torch.SymBool)]
         if not all(map(self.has_symbols_of, (node, *sized))):
-            return " with a size that depends on data"
+            return " with a size that no tensor gives"
         return None
 
     def update(self, node: Node) -> None:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import torch
 from torch.fx import Node
-from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
+from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 from torch.fx.node import map_arg
 
 from ...builder import Builder, Value
@@ -136,9 +136,7 @@ def _is_representable(example: Any) -> bool:
         return all(map(_is_representable, example))
     if isinstance(example, torch.Tensor):
         plain = example.layout == torch.strided and not example.is_nested
-        if not plain or example.dtype not in DTYPES or example.dim() > 16:
-            return False
-        return not (example._has_symbolic_sizes_strides and free_unbacked_symbols(example.shape))
+        return plain and example.dtype in DTYPES and example.dim() <= 16
     return not isinstance(example, complex | torch.Generator)
 
 
@@ -150,7 +148,10 @@ def supports(node: Node) -> bool:
     examples = _examples(node)
     if not _is_representable([node.meta["val"], examples]):
         return False
-    return not lowering.accepts or bool(lowering.accepts(*examples))
+    try:
+        return not lowering.accepts or bool(lowering.accepts(*examples))
+    except GuardOnDataDependentSymNode:
+        return False
 
 
 def lower(context: Context, node: Node, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
