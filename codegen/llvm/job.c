@@ -1,6 +1,7 @@
 /* Giving a worker one job, and turning whatever befalls it into a status. */
 #include "codegen/llvm/job.h"
 
+#include "base/decimal.h"
 #include "base/hash.h"
 #include "base/os.h"
 #include "codegen/llvm/pool.h"
@@ -26,8 +27,8 @@ unsigned kg_foreign_replies(void) { return foreign_replies; }
 
 static double timeout_seconds(void) {
   const char *given = kg_environment("KGEN_LLVM_TIMEOUT");
-  double seconds = given ? strtod(given, NULL) : 0;
-  return seconds > 0 && seconds < 1e9 ? seconds : DEFAULT_TIMEOUT_SECONDS;
+  double seconds = given ? kg_read_decimal(&given) : 0;
+  return seconds > 0 && !*given && seconds < 1e9 ? seconds : DEFAULT_TIMEOUT_SECONDS;
 }
 
 static void expect(job *j, kg_transfer transfer) {
@@ -39,8 +40,8 @@ static void expect(job *j, kg_transfer transfer) {
   if (j->died)
     kg_raise(KGEN_ERROR_INTERNAL, "the compile worker died");
   if (transfer == KG_TRANSFER_LATE)
-    kg_raise(KGEN_ERROR_INTERNAL, "the compile worker took more than %g s (KGEN_LLVM_TIMEOUT)",
-             timeout_seconds());
+    kg_raise(KGEN_ERROR_INTERNAL, "the compile worker took more than %s s (KGEN_LLVM_TIMEOUT)",
+             kg_spell_real(6, timeout_seconds()).text);
 }
 
 /* Garbage is often worth reading: the system's loader names a missing library this way. */

@@ -1,26 +1,17 @@
 /* Thread IR as text, for people. Constants appear where they are used. */
 #include "codegen/tir/tir.h"
 
+#include "base/decimal.h"
 #include "codegen/targets/units.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 static void print_type(kg_text *out, kg_tir_type type) {
   kg_print(out, "%s", kgen_dtype_name(type.dtype));
   if (type.lanes > 1)
     kg_print(out, "x%d", type.lanes);
-}
-
-/* With a decimal point, whatever the host's locale has in its place. */
-static void print_real(kg_text *out, int digits, double value) {
-  char text[48];
-  (void)snprintf(text, sizeof text, "%.*g", digits, value);
-  int whole = (int)strspn(text, "+-0123456789einf");
-  const char *fraction = text + whole + strcspn(text + whole, "0123456789");
-  kg_print(out, "%.*s%s%s", whole, text, *fraction ? "." : "", fraction);
 }
 
 static void print_number(kg_text *out, kgen_dtype dtype, uint64_t bits) {
@@ -34,7 +25,8 @@ static void print_number(kg_text *out, kgen_dtype dtype, uint64_t bits) {
   else if (isnan(kg_float_from_bits(dtype, bits)))
     kg_print(out, "nan(0x%" PRIx64 ")", bits);
   else
-    print_real(out, dtype == KGEN_F64 ? 17 : 9, kg_float_from_bits(dtype, bits));
+    kg_print(out, "%s",
+             kg_spell_real(dtype == KGEN_F64 ? 17 : 9, kg_float_from_bits(dtype, bits)).text);
 }
 
 static void print_list(kg_text *out, const char *elements, kgen_dtype dtype, int lanes) {

@@ -2,6 +2,8 @@
 #include "ir/reference/evaluate.h"
 
 #include "base/api.h"
+#include "base/decimal.h"
+
 #include <stdio.h>
 
 /* A float is unchecked when its range is wider than this share of its own magnitude and the
@@ -83,9 +85,11 @@ enum { NUMBER_LENGTH = 64 };
 static void print_range(char *text, kgen_dtype dtype, kg_range r) {
   int digits = dtype == KGEN_F64 ? 17 : 9;
   if (kg_is_float(dtype) && (kg_is_known(r) || kg_is_nan(r) || r.low == r.high))
-    (void)snprintf(text, NUMBER_LENGTH, "%.*g", digits, kg_is_nan(r) ? NAN : r.high);
+    (void)snprintf(text, NUMBER_LENGTH, "%s",
+                   kg_spell_real(digits, kg_is_nan(r) ? NAN : r.high).text);
   else if (kg_is_float(dtype))
-    (void)snprintf(text, NUMBER_LENGTH, "%.*g to %.*g", digits, r.low, digits, r.high);
+    (void)snprintf(text, NUMBER_LENGTH, "%s to %s", kg_spell_real(digits, r.low).text,
+                   kg_spell_real(digits, r.high).text);
   else if (kg_is_signed(dtype))
     (void)snprintf(text, NUMBER_LENGTH, kg_is_known(r) ? "%lld" : "%lld to %lld",
                    (long long)r.least, (long long)r.most);

@@ -1,4 +1,5 @@
 /* A cache's settings, from the caller and the environment. */
+#include "base/decimal.h"
 #include "runtime/cache/state.h"
 
 #include <string.h>
@@ -18,8 +19,6 @@ kg_digest kg_cache_environment(void) {
   return kg_key_end(&maker).digest;
 }
 
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 /* Moves past a letter in either case. */
 static bool skip_letter(const char **text, char lower) {
   bool found = (**text | ('a' - 'A')) == lower;
@@ -27,16 +26,11 @@ static bool skip_letter(const char **text, char lower) {
   return found;
 }
 
-/* Such as 1048576, 500M or "1.5 GiB". By hand, because strtod follows the host's locale. */
+/* Such as 1048576, 500M or "1.5 GiB". */
 static bool read_size(const char *text, uint64_t *bytes) {
-  if (!is_digit(*text))
+  double number = kg_read_decimal(&text);
+  if (number < 0)
     return false;
-  double number = 0, divisor = 1;
-  while (is_digit(*text))
-    number = number * 10 + (*text++ - '0');
-  if (*text == '.')
-    for (text++; is_digit(*text); divisor *= 10)
-      number = number * 10 + (*text++ - '0');
   text += *text == ' ';
   for (int power = 1; power <= 4; power++) {
     if (skip_letter(&text, "kmgt"[power - 1])) {
@@ -46,9 +40,9 @@ static bool read_size(const char *text, uint64_t *bytes) {
     }
   }
   skip_letter(&text, 'b');
-  if (*text || !(number / divisor < 0x1p63))
+  if (*text || !(number < 0x1p63))
     return false;
-  *bytes = (uint64_t)(number / divisor);
+  *bytes = (uint64_t)number;
   return true;
 }
 

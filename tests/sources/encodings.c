@@ -1,6 +1,7 @@
 /* However a text is saved, and whatever the host's locale, it is the same program, has the same key
  * in the cache, and has its errors in the same place. */
 #include "base/arena.h"
+#include "base/decimal.h"
 #include "kgen/kgen.h"
 
 #include <locale.h>
@@ -145,6 +146,30 @@ static void the_stages_print_decimal_points(void **state) {
   assert_non_null(setlocale(LC_ALL, "C"));
 }
 
+static void mismatches_and_settings_have_decimal_points(void **state) {
+  (void)state;
+  static const char text[] = "func f(x: f32) { return x * x + 1.25 }";
+  kgen_graph *graph = NULL;
+  kgen_reference *reference = NULL;
+  assert_ok(kgen_graph_parse(text, strlen(text), &graph));
+  assert_ok(
+      kgen_reference_evaluate(graph, NULL, (const void *[]){&(float){0.5F}}, NULL, &reference));
+  for (size_t i = 0; i < KG_COUNT(locales); i++) {
+    assert_non_null(setlocale(LC_ALL, locales[i]));
+    kgen_agreement found = {sizeof found};
+    assert_ok(kgen_reference_compare(reference, 0, &(float){-2.75F}, sizeof(float), &found));
+    assert_string_equal(found.first_mismatch, "at []: got -2.75, expected 1.5");
+    assert_string_equal(kg_spell_real(3, 0x1p-20).text, "9.54e-07");
+    const char *setting = "0.25 s";
+    assert_true(kg_read_decimal(&setting) == 0.25);
+    assert_true(kg_read_decimal(&setting) < 0);
+    assert_string_equal(setting, " s");
+  }
+  assert_non_null(setlocale(LC_ALL, "C"));
+  kgen_reference_release(reference);
+  kgen_graph_release(graph);
+}
+
 static void errors_keep_their_place(void **state) {
   (void)state;
   static const struct {
@@ -167,6 +192,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_form_has_one_key_and_one_bundle),
       cmocka_unit_test(the_stages_print_decimal_points),
+      cmocka_unit_test(mismatches_and_settings_have_decimal_points),
       cmocka_unit_test(errors_keep_their_place),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
