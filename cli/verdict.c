@@ -23,7 +23,7 @@ static outcome evaluate(session *s, const kgen_graph *graph, kgen_reference **re
   size_t count = s->signature->argument_count;
   const void **arguments = (const void **)allocate(count, sizeof *arguments);
   kgen_reference_options settings = {sizeof settings, .strict = has_flag(s->given, FLAG_STRICT),
-                                     .estimate = 1};
+                                     .estimate = 1, .tf32 = has_flag(s->given, FLAG_TF32)};
   outcome result = SUCCEEDED;
   for (size_t i = 0; i < count && result == SUCCEEDED; i++)
     result = session_download(s, i, &arguments[i]);

@@ -180,13 +180,14 @@ static void evaluate(void *context) {
     kg_must(kgen_buffer_wrap(t->device, argument->data, bytes_of(argument), add_buffer(t)));
     arguments[i] = download(t, t->result_count + i).data;
   }
-  kgen_reference_options options = {sizeof options, t->c->options.strict, .estimate = 1};
+  kgen_reference_options options = {sizeof options, t->c->options.strict, .estimate = 1,
+                                    t->c->options.tf32};
   kg_must(kg_reference_evaluate(t->c->graph, t->dims, arguments, &options,
                                 (kg_patience){check_patience, &w}, &t->reference));
   kg_verdict verdict = compare(t, &t->standard);
   if (verdict == KG_WRONG)
-    kg_raise(KGEN_ERROR_INVALID, "even the default schedules disagree with the reference%s: %s",
-             t->c->options.tf32 ? ", as TF32 may" : "", kgen_error_message());
+    kg_raise(KGEN_ERROR_INVALID, "even the default schedules disagree with the reference: %s",
+             kgen_error_message());
   if (verdict == KG_UNCHECKED)
     kg_reraise(KGEN_ERROR_INVALID);
 }

@@ -31,6 +31,8 @@ typedef struct kgen_reference_options {
    * narrows those by an estimate from seven more runs, perturbed at random. It is not a proof.
    */
   int estimate;
+  /* Nonzero admits f32 factors that were rounded to TF32, unless `strict` is set. */
+  int tf32;
 } kgen_reference_options;
 
 /* `dimensions` holds a value for each of the graph's symbolic dimensions, and `arguments` the

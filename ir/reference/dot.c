@@ -21,6 +21,7 @@ typedef struct side {
   kg_walk lines, along; /* Over the batch and free axes, and over the contracted ones. */
   int64_t line_count;   /* In one batch. */
   kgen_dtype weight;
+  bool is_tf32;
 } side;
 
 typedef struct dot {
@@ -67,6 +68,16 @@ static kg_range rounded_elsewhere(const dot *d, kgen_dtype dtype, kg_range r, in
   return d->sample ? kg_pick_point(d->sample, d->op.result, r, -1, place) : r;
 }
 
+/* Half of its last place is at most this share, at whatever scale the factor is rounded. */
+kg_range kg_as_tf32(kg_range factor) {
+  double magnitude = kg_magnitude(factor), slack = fmax(magnitude * 0x1p-11, 0x1p-137);
+  if (magnitude == 0 || kg_is_nan(factor) || (isinf(magnitude) && kg_is_known(factor)))
+    return factor;
+  if (!(magnitude + slack < kg_float_formats[KGEN_F32].largest))
+    return kg_any_float();
+  return kg_floats(factor.low - slack, factor.high + slack);
+}
+
 static void load_line(const dot *d, side *s, line *l) {
   kgen_dtype from = s->tensor->dtype;
   kg_scalar_op conversion = {KG_OP_CONVERT, from, d->op.result};
@@ -83,6 +94,10 @@ static void load_line(const dot *d, side *s, line *l) {
     if (is_float && s->weight != KGEN_I1) {
       r = rounded_elsewhere(d, s->weight, r, place);
       l->overflows |= isinf(r.low) || isinf(r.high);
+    }
+    if (s->is_tf32) {
+      r = kg_as_tf32(r);
+      r = d->sample ? kg_pick_point(d->sample, KGEN_F32, r, -2, place) : r;
     }
     l->ranges[k] = r;
     l->known &= is_float ? r.low == r.high : kg_is_known(r);
@@ -175,11 +190,14 @@ void kg_evaluate_dot(kg_evaluation *evaluation, const kg_node *node, kg_libertie
       side_of(kg_operand_of(evaluation, node, 0), axes->lhs_batch, axes->lhs_contract, weights[0]);
   side right =
       side_of(kg_operand_of(evaluation, node, 1), axes->rhs_batch, axes->rhs_contract, weights[1]);
+  left.is_tf32 = right.is_tf32 =
+      evaluation->tf32 && kg_is_float(out->dtype) &&
+      (left.tensor->dtype == KGEN_F32 || right.tensor->dtype == KGEN_F32);
   dot d = {{KG_OP_ADD, out->dtype, out->dtype, liberties},
            kg_count_placed(&left.along.view),
            evaluation->sample,
            weights[0] != KGEN_I1 || weights[1] != KGEN_I1,
-           liberties.keeps_precision && kg_is_half(left.tensor->dtype)};
+           left.is_tf32 || (liberties.keeps_precision && kg_is_half(left.tensor->dtype))};
   kg_range (*element)(const dot *, const line *, const line *) =
       kg_is_float(out->dtype) ? float_element : integer_element;
   kg_allocate_ranges(&evaluation->pool, out);

@@ -143,7 +143,7 @@ typedef struct estimate {
   const kgen_graph *graph;
   const int64_t *dimensions;
   const void *const *arguments;
-  bool strict;
+  kgen_reference_options options;
   kg_patience patience;
   kgen_reference *bounds, *sample;
   kg_ranges *seen; /* By result: the hull of the samples, where there is an estimate. */
@@ -185,7 +185,7 @@ static void estimate_results(void *context) {
   }
   for (int sample = 1; needed && sample <= KG_SAMPLES; sample++) {
     kgen_reference_release(e->sample);
-    kgen_status status = kg_evaluate(e->graph, e->dimensions, e->arguments, e->strict, sample,
+    kgen_status status = kg_evaluate(e->graph, e->dimensions, e->arguments, &e->options, sample,
                                      e->patience, &e->sample);
     if (status != KGEN_OK)
       kg_reraise(status);
@@ -204,8 +204,8 @@ kgen_status kg_reference_evaluate(const kgen_graph *graph, const int64_t *dimens
                                   kgen_reference **reference) {
   kgen_reference_options settings;
   KG_RETURN_IF_FAILED(kg_read_options(options, &settings, sizeof settings));
-  estimate e = {graph, dimensions, arguments, settings.strict != 0, patience};
-  KG_RETURN_IF_FAILED(kg_evaluate(graph, dimensions, arguments, e.strict, 0, patience, &e.bounds));
+  estimate e = {graph, dimensions, arguments, settings, patience};
+  KG_RETURN_IF_FAILED(kg_evaluate(graph, dimensions, arguments, &settings, 0, patience, &e.bounds));
   kgen_status status = settings.estimate ? kg_try(estimate_results, &e) : KGEN_OK;
   for (size_t i = 0; e.seen && i < e.bounds->count; i++)
     kg_release_ranges(&e.pool, &e.seen[i]);

@@ -91,7 +91,7 @@ kg_scalar_op kg_scalar_op_of(const kg_function *function, const kg_node *node,
 }
 
 static void evaluate_elementwise(kg_evaluation *evaluation, const kg_node *node,
-                                 const kg_scalar_op *op, kg_ranges *out) {
+                                 const kg_scalar_op *op, bool takes_tf32, kg_ranges *out) {
   bool varies[KGEN_MAX_RANK] = {0};
   const kg_range *elements[KG_MOST_SCALAR_OPERANDS];
   kg_walk walks[KG_MOST_SCALAR_OPERANDS];
@@ -112,6 +112,8 @@ static void evaluate_elementwise(kg_evaluation *evaluation, const kg_node *node,
     kg_range operands[KG_MOST_SCALAR_OPERANDS];
     for (int k = 0; k < operand_count; k++)
       operands[k] = elements[k][kg_advance(&walks[k])];
+    for (int k = 0; takes_tf32 && k < operand_count; k++)
+      operands[k] = kg_as_tf32(operands[k]);
     out->storage->elements[i] = function(op, operands);
   }
 }
@@ -223,7 +225,10 @@ static void evaluate_node(job *j, const frame *f, kg_value value) {
   default:
     if (kg_is_elementwise(node->op)) {
       kg_scalar_op op = kg_scalar_op_of(f->function, node, liberties);
-      evaluate_elementwise(evaluation, node, &op, out);
+      /* A sum of products is a matrix product, however it is spelt. */
+      bool takes_tf32 = evaluation->tf32 && f->facts[value].is_summand && node->op == KG_OP_MUL &&
+                        out->dtype == KGEN_F32;
+      evaluate_elementwise(evaluation, node, &op, takes_tf32, out);
     } else if (kg_ops[node->op].op_class == KG_CLASS_SOURCE) {
       evaluate_source(j, node, out);
     } else {
@@ -263,10 +268,13 @@ static void evaluate_graph(void *context) {
 }
 
 kgen_status kg_evaluate(const kgen_graph *graph, const int64_t *dimensions,
-                        const void *const *arguments, bool strict, int sample, kg_patience patience,
-                        kgen_reference **reference) {
-  job j = {graph, arguments, strict,
-           .evaluation = {.dimensions = dimensions, .sample = sample, .patience = patience}};
+                        const void *const *arguments, const kgen_reference_options *options,
+                        int sample, kg_patience patience, kgen_reference **reference) {
+  job j = {graph, arguments, options->strict != 0,
+           .evaluation = {.dimensions = dimensions,
+                          .sample = sample,
+                          .patience = patience,
+                          .tf32 = options->tf32 && !options->strict}};
   kgen_status status = kg_try(evaluate_graph, &j);
   for (const frame *f = j.frames; f; f = f->next)
     clear(&j, f);

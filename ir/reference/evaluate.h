@@ -22,6 +22,7 @@ typedef struct kg_evaluation {
   int sample; /* From 1 in a run for an estimate, whose every value is one point of its range. */
   kg_ranges *values; /* By node of the running function. Types and sizes are set beforehand. */
   kg_patience patience;
+  bool tf32; /* The f32 factors of a sum may have been rounded to it. */
 } kg_evaluation;
 
 static inline void kg_check_patience(const kg_evaluation *evaluation) {
@@ -41,8 +42,8 @@ struct kgen_reference {
 
 /* One run of the graph. The caller releases the reference. */
 kgen_status kg_evaluate(const kgen_graph *graph, const int64_t *dimensions,
-                        const void *const *arguments, bool strict, int sample, kg_patience patience,
-                        kgen_reference **reference);
+                        const void *const *arguments, const kgen_reference_options *options,
+                        int sample, kg_patience patience, kgen_reference **reference);
 
 /* kgen_reference_evaluate, for a caller that may give up. */
 kgen_status kg_reference_evaluate(const kgen_graph *graph, const int64_t *dimensions,
@@ -84,6 +85,9 @@ void kg_evaluate_update(kg_evaluation *evaluation, const kg_node *node, kg_range
 /* `weights` has the fact of that name for each operand. */
 void kg_evaluate_dot(kg_evaluation *evaluation, const kg_node *node, kg_liberties liberties,
                      const kgen_dtype *weights, kg_ranges *out);
+
+/* What an f32 factor may be once a matrix instruction has taken it as TF32. */
+kg_range kg_as_tf32(kg_range factor);
 
 /* The op of an elementwise node. */
 kg_scalar_op kg_scalar_op_of(const kg_function *function, const kg_node *node,

@@ -24,6 +24,10 @@ static void look_ahead(const kg_function *function, kg_facts *all) {
       operand->last_use = operand->last_use ? operand->last_use : value;
       operand->feeds_addition |= adds || all[value].feeds_addition;
       operand->feeds_sum |= is_float_sum(node) || all[value].feeds_sum;
+      operand->is_summand |=
+          node->op == KG_OP_REDUCE
+              ? is_float_sum(node)
+              : all[value].is_summand && kg_ops[node->op].op_class == KG_CLASS_VIEW;
     }
   }
 }

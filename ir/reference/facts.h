@@ -8,6 +8,7 @@
 typedef struct kg_facts {
   kg_value last_use; /* 0 for a value that nothing needs. */
   bool follows_reduction, follows_sum, feeds_addition, feeds_sum;
+  bool is_summand; /* A sum of floats takes it, as it is or through views. */
   /* A weight is an exponential that has since been only scaled, chosen, moved or converted. This is
    * the coarsest type that it passed through, or i1 for any other value. */
   kgen_dtype weight;

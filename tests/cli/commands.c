@@ -17,6 +17,7 @@ static void check_keeps_the_score(void **state) {
          "twice.kir: 99 elements agree on cpu");
   expect("kgen check - pair.kir --device cpu --strict <twice.kir | tail -n 1", 0,
          "2 passed, 0 failed, 0 skipped\n");
+  expect("kgen check pair.kir --device cpu --tf32", 0, "1 passed");
   expect("kgen check absent.kir pair.kir --device cpu", 2, "1 passed, 1 failed, 0 skipped\n");
   write_text("wide.kir", "func f(x: f32[10]) { return exp(x) < exp(x + 0.0) }");
   expect("kgen check wide.kir --device cpu", 0, "--inputs\n0 passed, 0 failed, 1 skipped\n");

@@ -3,6 +3,7 @@
 #include "tests/programs/values.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { WIDTH = 96, ELEMENTS = WIDTH * WIDTH };
@@ -75,8 +76,61 @@ static void ten_layers_need_an_estimate(void **state) {
   assert_tells_right_from_wrong(text, 10, true);
 }
 
+static float to_tf32(float value, uint32_t half) {
+  uint32_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  bits = (bits + half) & ~UINT32_C(0x1fff);
+  memcpy(&value, &bits, sizeof bits);
+  return value;
+}
+
+/* Of one product whose factors are rounded, or with a `half` of 0 are cut short. */
+static int64_t tf32_mismatches(const char *body, kgen_reference_options options, int length,
+                               uint32_t half) {
+  static float left[WIDTH][WIDTH], right[WIDTH][WIDTH], results[WIDTH][WIDTH];
+  for (int i = 0; i < ELEMENTS; i++) {
+    /* Just above 1, a last place is as large a share as it can be. */
+    left[i / WIDTH][i % WIDTH] = 1 + 0.0009F + inputs[i / WIDTH][i % WIDTH] / 16384;
+    right[i / WIDTH][i % WIDTH] = 1 + 0.0009F + weights[i / WIDTH][i % WIDTH] / 16384;
+  }
+  memset(results, 0, sizeof results);
+  for (int i = 0; i < ELEMENTS; i++)
+    for (int k = 0; k < length; k++)
+      results[i / WIDTH][i % WIDTH] +=
+          to_tf32(left[i / WIDTH][k], half) * to_tf32(right[k][i % WIDTH], half);
+  char text[160];
+  (void)snprintf(text, sizeof text, "func f(x: f32[96, 96], w: f32[96, 96]) { return %s }", body);
+  kgen_graph *graph = parse_program(text);
+  kgen_reference *reference = NULL;
+  options.struct_size = sizeof options;
+  assert_ok(
+      kgen_reference_evaluate(graph, NULL, (const void *[]){left, right}, &options, &reference));
+  kgen_agreement agreement = {.struct_size = sizeof agreement};
+  assert_ok(kgen_reference_compare(reference, 0, results, sizeof results, &agreement));
+  assert_int_equal(agreement.unchecked, 0);
+  kgen_reference_release(reference);
+  kgen_graph_release(graph);
+  return agreement.mismatches;
+}
+
+static void tf32_is_admitted_only_when_asked_for(void **state) {
+  (void)state;
+  enum { HALF = 0x1000 };
+  static const char *const bodies[] = {"x @ w", "sum(reshape(x, [96, 96, 1]) * w, axis=1)"};
+  for (int i = 0; i < 2; i++) {
+    kgen_reference_options tf32 = {.tf32 = 1}, strict = {.strict = 1, .tf32 = 1};
+    assert_int_equal(tf32_mismatches(bodies[i], tf32, WIDTH, HALF), 0);
+    assert_int_equal(tf32_mismatches(bodies[i], tf32, WIDTH, 0), ELEMENTS);
+    assert_int_equal(tf32_mismatches(bodies[i], tf32, WIDTH - 1, HALF), ELEMENTS);
+    assert_int_equal(tf32_mismatches(bodies[i], strict, WIDTH, HALF), ELEMENTS);
+    assert_int_equal(tf32_mismatches(bodies[i], (kgen_reference_options){0}, WIDTH, HALF),
+                     ELEMENTS);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(one_layer_is_bounded),
-                                     cmocka_unit_test(ten_layers_need_an_estimate)};
+                                     cmocka_unit_test(ten_layers_need_an_estimate),
+                                     cmocka_unit_test(tf32_is_admitted_only_when_asked_for)};
   return cmocka_run_group_tests(tests, draw_data, NULL);
 }
