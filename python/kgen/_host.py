@@ -40,6 +40,13 @@ def aligned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
     return np.ndarray(shape, dtype, memory, -_core.view_buffer(memory).address % _ALIGNMENT)
 
 
+def allocate(shape: tuple[int, ...], dtype: int) -> _core.View:
+    """Aligned memory, where no NumPy array is wanted."""
+    size = math.prod(shape) * STORAGE[dtype].itemsize
+    memory = _core.view_buffer(np.empty(size + _ALIGNMENT, np.uint8))
+    return _core.view_memory(memory, (memory.address | _ALIGNMENT - 1) + 1, dtype, shape, PLACE)
+
+
 def empty(shape: tuple[int, ...], dtype: int) -> Any:
     return (np.empty if math.prod(shape) < _LARGE_COUNT else aligned)(shape, numpy_dtype(dtype))
 

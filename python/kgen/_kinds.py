@@ -1,6 +1,8 @@
 """How each library's arrays are viewed and made. A library is only ever found, not imported."""
 
+import inspect
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,8 @@ from . import _core, _host
 from .array import Array, default_stream, dlpack_stream
 from .device import SHARED_TYPES, Device, open_device
 from .errors import InvalidError
+
+_WIDE = ("i64", "u64", "f64")
 
 
 class Kind:
@@ -129,6 +133,24 @@ class Torch(Kind):
 class Jax(Kind):
     def __init__(self, jax: Any) -> None:
         self.jax = jax
+        self.wrap: Callable[[_core.View], Any] | None = None
+        self.has_sought = False
+
+    def _seek_wrapper(self) -> None:
+        """`from_dlpack` spends five times as long on its checks as on this private function."""
+        self.has_sought = True
+        try:
+            convert = sys.modules["jaxlib._jax"].dlpack_managed_tensor_to_buffer
+            cpu = self.jax.local_devices(backend="cpu")[0]
+
+            def wrap(view: _core.View) -> Any:
+                return convert(view.export(False), cpu, None)
+
+            trial = wrap(put(np.float32([1, 2]), "cpu")._view)
+            if isinstance(trial, self.jax.Array) and trial.tolist() == [1, 2]:
+                self.wrap = wrap
+        except Exception:  # Another JAX has another, so the public one serves.
+            return
 
     def view(self, array: Any) -> _core.View:
         try:
@@ -142,11 +164,15 @@ class Jax(Kind):
         raise ValueError("JAX's arrays cannot be written")
 
     def adopt(self, like: Any, result: Array) -> Any:
-        if not result.dtype.endswith("64"):
+        if result.dtype in _WIDE:
+            # JAX would otherwise cut the elements to 32 bits, without a word.
+            with self.jax.enable_x64(True):
+                return self.jax.dlpack.from_dlpack(result)
+        if result._buffer:
             return self.jax.dlpack.from_dlpack(result)
-        # JAX would otherwise cut the elements to 32 bits, without a word.
-        with self.jax.enable_x64(True):
-            return self.jax.dlpack.from_dlpack(result)
+        if not self.has_sought:
+            self._seek_wrapper()
+        return self.wrap(result._view) if self.wrap else self.jax.dlpack.from_dlpack(result)
 
 
 class Number(Buffer):
@@ -167,6 +193,11 @@ def _classify(array_type: type) -> Kind:
     table = table if _core.can_exchange(table) else None
     torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
     if torch and issubclass(array_type, torch.Tensor):
+        # A view of one has an offset from null for its address.
+        if vars(torch.Tensor)["__torch_dispatch__"] is not inspect.getattr_static(
+            array_type, "__torch_dispatch__"
+        ):
+            raise TypeError("its class has its own __torch_dispatch__; pass a plain tensor")
         return Torch(torch, table)
     if jax and issubclass(array_type, jax.core.Tracer):
         raise TypeError("it is a JAX tracer; call the program outside jit, or in jax.pure_callback")

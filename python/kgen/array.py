@@ -43,8 +43,7 @@ class Array:
         self.device, self.shape, self.dtype = device, shape, DTYPES[dtype]
         self._stream, self._buffer = stream, 0
         if device.place == _host.PLACE:
-            self._view = _core.view_buffer(_host.aligned(shape, _host.STORAGE[dtype]))
-            self._view.reinterpret(dtype)
+            self._view = _host.allocate(shape, dtype)
             return
         owner = _Buffer(device, stream, math.prod(shape) * _host.STORAGE[dtype].itemsize)
         self._buffer = owner.handle

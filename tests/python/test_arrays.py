@@ -196,6 +196,29 @@ def test_a_wrong_argument_is_named(double, x, error, message):
         double(x)
 
 
+@pytest.mark.parametrize("is_there", [True, False])
+def test_jax_results_do_not_depend_on_its_private_wrapper(double, monkeypatch, is_there):
+    x = jax.device_put(X)
+    kind = kgen._kinds.Jax(jax)
+    monkeypatch.setitem(kgen._kinds.KINDS, type(x), kind)
+    if not is_there:
+        monkeypatch.setitem(sys.modules, "jaxlib._jax", object())
+    y = double(x)
+    assert (kind.wrap is not None) == is_there
+    assert (y.device, y.dtype, (y + x).tolist()) == (x.device, x.dtype, (3 * X).tolist())
+
+
+def test_tensors_that_only_stand_for_data_are_refused(double):
+    class Hollow(torch.Tensor):
+        @classmethod
+        def __torch_dispatch__(cls, *_):
+            raise NotImplementedError
+
+    with pytest.raises(TypeError, match="own __torch_dispatch__"):
+        double(torch.Tensor._make_wrapper_subclass(Hollow, (2, 4), (4, 1), storage_offset=16))
+    assert double(torch.nn.Parameter(torch.tensor(X), False)).tolist() == (2 * X).tolist()
+
+
 def test_jax_tracers_and_deleted_arrays_are_refused(double):
     with pytest.raises(TypeError, match="tracer"):
         jax.jit(double)(X)
