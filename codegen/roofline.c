@@ -16,6 +16,8 @@
 
 /* A probe grows until it fills its memory or a run takes this long, as on a simulator. */
 enum { LONG_RUN_MS = 10 };
+/* A clock's grain is a small part of a run this long. */
+static const double TRUSTED_RUN_MS = 0.2;
 
 /* A chain's multiply-adds follow one another in the code, so it must be short for a processor to
  * overlap several. All of them still fit one kernel. */
@@ -32,7 +34,7 @@ typedef struct probe {
 typedef struct gauge {
   kgen_device *device;
   kgen_peak_options options;
-  kgen_dtype dtype;
+  kgen_dtype dtype; /* No float where bandwidth is measured. */
   kg_arena arena;
   KG_ARRAY(probe) probes;
 } gauge;
@@ -99,9 +101,9 @@ static kgen_status time_at(const gauge *g, kgen_program *program,
 
 static kgen_status find_rate(const gauge *g, const probe *p, kgen_program *program, double *rate) {
   int64_t n = p->least;
-  kgen_timing_options glance = {sizeof glance, &n, .warm_up_ms = -1, .runs = 2};
+  kgen_timing_options glance = {sizeof glance, &n, .warm_up_ms = -1, .runs = 3};
   kgen_timing_options careful = {sizeof careful, &n, .warm_up_ms = 20, .timed_ms = 80};
-  for (;;) {
+  for (double earlier = 0;;) {
     double ms = INFINITY;
     uint64_t bytes = 0;
     KG_RETURN_IF_FAILED(time_at(g, program, &glance, &ms, &bytes));
@@ -111,7 +113,9 @@ static kgen_status find_rate(const gauge *g, const probe *p, kgen_program *progr
     /* A glance may be slow only because something else ran. */
     if (ms >= LONG_RUN_MS || room < 2)
       KG_RETURN_IF_FAILED(time_at(g, program, &careful, &ms, &bytes));
-    *rate = p->work * pow((double)n, p->power) / (ms * 1e-3);
+    /* Arithmetic is as fast in a cache, and on a busy machine only short runs go undisturbed. */
+    *rate = fmax(p->work * pow((double)n, p->power) / (ms * 1e-3), earlier);
+    earlier = kg_is_float(g->dtype) && ms >= TRUSTED_RUN_MS ? *rate : earlier;
     if (ms >= LONG_RUN_MS || room < 2)
       return KGEN_OK;
     n *= room >= 8 && p->power == 1 && ms * 8 < LONG_RUN_MS ? 8 : 2;
