@@ -113,7 +113,7 @@ static long exhaust(const job *j) {
   OK(attempt(j, -1));
   uint64_t usual = digest;
   long count = allocations, live = live_blocks, failures = 0;
-  long step = plan == ARENA_ONCE ? count / most_arena_turns + 1 : 1;
+  long step = plan == ARENA_ONCE || j->rarity ? count * (1 + j->rarity) / most_arena_turns + 1 : 1;
   for (long turn = 0; turn < count; turn += step) {
     kgen_status status = attempt(j, turn);
     bool is_told = status == KGEN_ERROR_OUT_OF_MEMORY && strstr(kgen_error_message(), "memory");

@@ -1,5 +1,8 @@
-/* The jobs: parsing, building, planning, evaluating, compiling, launching and tracing. */
+/* The jobs: parsing, building, planning, evaluating, compiling, launching, tracing, timing and
+ * tuning. */
 #include "tests/lifetime/jobs.h"
+
+#include "codegen/tune/tuner.h"
 
 #include <string.h>
 
@@ -183,10 +186,70 @@ static kgen_status trace_warm_graph(held *h) {
   return kgen_trace_write(h->trace, KGEN_TRACE_JSON, discard, NULL);
 }
 
+static void count_step(void *steps, const kgen_step_timing *step) {
+  *(int *)steps += step->kernel + 1;
+}
+
+/* A trace that finds no room leaves the steps out. */
+static kgen_status time_warm_graph(held *h) {
+  KG_RETURN_IF_FAILED(open_cache(h, true));
+  KG_RETURN_IF_FAILED(compile_and_launch(h));
+  float *memory = kgen_buffer_address(h->buffer);
+  kgen_tensor x = {memory, KGEN_F32, 2, {4, 8}}, y = {memory + MIB / 4, KGEN_F32, 2, {4, 8}};
+  int steps = 0;
+  kgen_timing_options options = {sizeof options, .warm_up_ms = -1,
+                                 .runs = 3,      .rotation_bytes = 6 * sizeof input,
+                                 count_step,     &steps};
+  kgen_timing timing = {sizeof timing};
+  KG_RETURN_IF_FAILED(kgen_time(h->program, &x, 1, &y, 1, &options, &timing));
+  note((size_t[]){timing.runs, timing.copies, steps <= 1}, 3 * sizeof(size_t));
+  return KGEN_OK;
+}
+
+static double count_builds(void *builds) { return 1000 * *(int *)builds; }
+
+static double favour_tuned(void *builds, const char *schedule) {
+  (void)builds;
+  return strstr(schedule, ", tuned") ? 0.5 : 1;
+}
+
+static void add_build(void *builds, kg_plan *plan) {
+  (void)plan;
+  ++*(int *)builds;
+}
+
+static int stop_at_winner(void *context, const kgen_tune_status *status) {
+  (void)context;
+  return status->tuned_kernels || status->failed || status->unchecked;
+}
+
+/* A candidate that finds no memory is discarded, and the search goes on. */
+static kgen_status tune_graph(held *h) {
+  static float elements[64 * 512];
+  for (size_t i = 0; i < KG_COUNT(elements); i++)
+    elements[i] = 1 / (float)(1 + i % 97);
+  KG_RETURN_IF_FAILED(open_cache(h, false));
+  KG_RETURN_IF_FAILED(kgen_device_open("cpu", NULL, &h->device));
+  int builds = 0;
+  kgen_compile_options compile = {sizeof compile, .cache = h->cache};
+  kgen_tune_options options = {sizeof options, &compile, .budget_ms = 3900,
+                               .progress = stop_at_winner};
+  kgen_tune_status found = {sizeof found};
+  KG_RETURN_IF_FAILED(
+      kg_tune(h->device, h->graph, &(kgen_tensor){elements, KGEN_F32, 2, {64, 512}}, 1, &options,
+              (kg_tune_hooks){&builds, count_builds, favour_tuned, add_build}, &found));
+  bool is_excused = strstr(found.first_failed, "memory") || strstr(found.first_unchecked, "memory");
+  assert_true(found.tuned_kernels == 1 || is_excused);
+  assert_int_equal(found.wrong, 0);
+  return KGEN_OK;
+}
+
 static kgen_status explain(const char *text) { return with_graph(text, explain_graph); }
 static kgen_status evaluate(const char *text) { return with_graph(text, evaluate_graph); }
 static kgen_status run_cold(const char *text) { return with_graph(text, run_cold_graph); }
 static kgen_status trace_warm(const char *text) { return with_graph(text, trace_warm_graph); }
+static kgen_status time_warm(const char *text) { return with_graph(text, time_warm_graph); }
+static kgen_status tune(const char *text) { return with_graph(text, tune_graph); }
 
 const job jobs[] = {
     {"parsing kir", parse, loop},
@@ -200,6 +263,8 @@ const job jobs[] = {
     {"evaluating", evaluate, loop},
     {"compiling, storing and launching", run_cold, rows},
     {"tracing a cached program", trace_warm, rows},
+    {"timing", time_warm, rows},
+    {"tuning", tune, "func sums(x: f32[64, 512]) { return sum(x, axis=1) }", .rarity = 30},
 };
 
 int prepare_jobs(void **state) {

@@ -9,9 +9,10 @@ typedef struct job {
   const char *name;
   kgen_status (*run)(const char *text);
   const char *text;
+  int rarity; /* Nonzero where it is slow: it gets so many times fewer turns, on the heap too. */
 } job;
 
-enum { JOB_COUNT = 11 };
+enum { JOB_COUNT = 13 };
 extern const job jobs[JOB_COUNT];
 
 void note(const void *bytes, size_t size);
