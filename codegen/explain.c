@@ -124,13 +124,22 @@ static void list_ports(const kg_explainer *e, int step, kgen_kernel_report *repo
   report->results = results;
 }
 
-static void describe_nests(kg_arena *arena, const kg_plan_launch *launch,
+/* A schedule ends with its grid, which for people has the dimensions' own names. */
+static void print_with_names(kg_text *out, const kg_plan *plan, const kg_nest *nest) {
+  kg_text whole = {.arena = out->arena}, grid = {.arena = out->arena};
+  kg_print_schedule(&whole, nest);
+  kg_expr_print(&grid, nest->grid, NULL);
+  kg_append(out, whole.data, whole.size - grid.size);
+  kg_expr_print(out, nest->grid, kg_dimension_names(out->arena, plan->graph));
+}
+
+static void describe_nests(kg_arena *arena, const kg_plan *plan, const kg_plan_launch *launch,
                            kgen_kernel_report *report) {
   kg_text schedule = {.arena = arena};
   for (int i = 0; i < launch->nests.count; i++) {
     const kg_nest *nest = launch->nests.items[i];
     kg_print(&schedule, "%s", i ? "; " : "");
-    kg_print_schedule(&schedule, nest);
+    print_with_names(&schedule, plan, nest);
     report->bytes_read += kg_whole(nest->bytes_read);
     report->bytes_written += kg_whole(nest->bytes_written);
     report->flops += kg_whole(nest->flops);
@@ -175,7 +184,7 @@ static void add_entry(const kg_explainer *e, int step, nesting in) {
       .within = in.text, .ops = list_ops(e, launch),
       .runs = in.runs < 0 ? KGEN_UNKNOWN_RUNS : kg_whole(in.runs)};
   if (launch->nests.count)
-    describe_nests(arena, launch, &entry);
+    describe_nests(arena, e->plan, launch, &entry);
   else
     describe_opaque(arena, e->plan, launch, &entry);
   size_t *dependencies = KG_NEW(arena, size_t, launch->dependencies.count);

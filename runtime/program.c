@@ -36,8 +36,10 @@ static int rank_of(const kgen_device *device, const kg_variant *variant) {
 
 static _Noreturn void raise_no_variant(kgen_program *program) {
   kg_text targets = {.arena = &program->arena};
+  const kg_variant *variants = program->bundle->variants.items;
   for (int i = 0; i < program->bundle->variants.count; i++)
-    kg_print(&targets, "%s%s", i ? ", " : "", program->bundle->variants.items[i].target);
+    if (!i || strcmp(variants[i].target, variants[i - 1].target) != 0) /* A cubin and its PTX. */
+      kg_print(&targets, "%s%s", i ? ", " : "", variants[i].target);
   const kgen_device_info *info = &program->device->hardware->info;
   kg_raise(KGEN_ERROR_UNSUPPORTED, "the bundle has code for %s, and %s needs it compiled for %s",
            targets.size ? targets.data : "no target", info->name, info->target);

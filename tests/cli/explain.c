@@ -20,6 +20,13 @@ static void text_and_json_say_why(void **state) {
          "\"cause\":\"cycle\",");
 }
 
+static void grids_have_the_dimensions_names(void **state) {
+  (void)state;
+  write_text("rows.kir",
+             "func f(x: f32[tokens, 4096]) { return x - max(x, axis=1, keepdims=true) }");
+  expect("kgen explain rows.kir -t sm_90", 0, ", grid tokens\n");
+}
+
 static void graphviz_draws_names_as_text(void **state) {
   (void)state;
   write_text("sorted.kir", sorted);
@@ -38,6 +45,7 @@ static void graphviz_draws_names_as_text(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {SHELL_TEST(text_and_json_say_why),
+                                     SHELL_TEST(grids_have_the_dimensions_names),
                                      SHELL_TEST(graphviz_draws_names_as_text)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
