@@ -27,7 +27,9 @@ unsigned kg_foreign_replies(void) { return foreign_replies; }
 
 static double timeout_seconds(void) {
   const char *given = kg_environment("KGEN_LLVM_TIMEOUT");
-  double seconds = given ? kg_read_decimal(&given) : 0;
+  if (!given)
+    return DEFAULT_TIMEOUT_SECONDS;
+  double seconds = kg_read_decimal(&given);
   return seconds > 0 && !*given && seconds < 1e9 ? seconds : DEFAULT_TIMEOUT_SECONDS;
 }
 
