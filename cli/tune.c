@@ -95,6 +95,8 @@ static void print_text(const session *s, const kgen_tune_status *found) {
     printf(": the default schedules stay, at %.4g ms\n", found->default_ms);
   printf("  %zu candidate%s in %.1f s; %s\n", found->candidates, found->candidates == 1 ? "" : "s",
          found->elapsed_ms / 1000, ending_of(found));
+  if (!found->candidates && found->ending == KGEN_TUNE_BUDGET_SPENT)
+    printf("  give a larger --budget: the search keeps time back to confirm a winner\n");
   print_discarded(found->failed, "for failing to compile or launch", found->first_failed);
   print_discarded(found->wrong, "for wrong results", found->first_wrong);
   print_discarded(found->unchecked, "unchecked", found->first_unchecked);

@@ -5,6 +5,8 @@
 
 static void it_reports_each_file(void **state) {
   (void)state;
+  expect("echo 'func f(x: f32[64]) { return -x }' | kgen tune - -d cpu --budget 0.001", 0,
+         "give a larger --budget");
   expect(CACHED "kgen tune twice.kir -d cpu --dim rows=7 --budget 0.3", 0,
          "twice.kir on cpu at rows=7: ");
   expect(CACHED "kgen tune absent.kir pair.kir -d cpu --budget 0.001 --json", 2,
