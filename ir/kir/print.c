@@ -358,18 +358,35 @@ static void print_dimension(kg_text *out, const char *name, kg_expr variable) {
   kg_print(out, "%s\n", *before == '(' ? "" : ")");
 }
 
+/* StableHLO can give a dimension the name of an argument, which .kir cannot. */
+static const char **name_dimensions(kg_arena *arena, const kgen_graph *graph,
+                                    const kg_function *function) {
+  kg_map parameters = {.arena = arena};
+  for (int i = 0; i < function->parameters.count; i++) {
+    const char *name = function->parameters.items[i].name;
+    if (name)
+      kg_map_slot(&parameters, name, strlen(name));
+  }
+  const char *stem = free_stem(arena, "size", graph, function);
+  const char **names = KG_NEW(arena, const char *, graph->dimensions.count);
+  for (int i = 0; i < graph->dimensions.count; i++) {
+    const char *name = graph->dimensions.items[i].name;
+    names[i] = kg_map_find(&parameters, name, strlen(name)) ? kg_format(arena, "%s%d", stem, i)
+                                                            : spell(arena, name);
+  }
+  return names;
+}
+
 void kg_print_kir(kg_text *out, const struct kgen_graph *graph, const kg_function *function) {
   kg_arena *arena = out->arena;
   printer p = {.out = out,
-               .dimensions = KG_NEW(arena, const char *, graph->dimensions.count),
+               .dimensions = name_dimensions(arena, graph, function),
                .value_stem = free_stem(arena, "v", graph, function),
                .combiner_stem = free_stem(arena, "combine", graph, function),
                .region_stem = free_stem(arena, "region", graph, function),
                .function_count = &(int){0}};
   kg_print(out, "kir %d\n%s", KG_KIR_VERSION, graph->dimensions.count ? "\n" : "");
-  for (int i = 0; i < graph->dimensions.count; i++) {
-    p.dimensions[i] = spell(arena, graph->dimensions.items[i].name);
+  for (int i = 0; i < graph->dimensions.count; i++)
     print_dimension(out, p.dimensions[i], graph->dimensions.items[i].variable);
-  }
   print_function(&p, graph->name, function);
 }

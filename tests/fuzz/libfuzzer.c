@@ -53,7 +53,8 @@ int LLVMFuzzerInitialize(const int *count, char **const *arguments) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   bool accepted = false;
   abort_unless_ok(try_input(target, (kg_bytes){data, size}, &accepted));
-  return 0;
+  /* A refused program would only breed others that never reach the compiler. */
+  return accepted || !target->has_settings ? 0 : -1;
 }
 
 /* Targets that compile leave wrong spellings to the parsers' own. */
