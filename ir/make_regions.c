@@ -146,6 +146,10 @@ kg_value kg_make_case(const kg_cursor *cursor, kg_value index, const kg_value *o
   add_operands(&all, operands, count);
   for (int i = 0; i < branch_count; i++)
     add_captures(cursor, &all, branches[i]);
+  if ((int64_t)branch_count * all.operands.count > KG_MAX_OPS)
+    kg_raise_at(KGEN_ERROR_LIMIT, cursor->at,
+                "each branch takes every value that any uses, which makes more than %d ops",
+                KG_MAX_OPS);
   const kg_function **closed = KG_NEW(cursor->function->arena, const kg_function *, branch_count);
   for (int i = 0; i < branch_count; i++)
     closed[i] = close_region(cursor, &all, branches[i]);

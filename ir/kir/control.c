@@ -2,7 +2,7 @@
  */
 #include "ir/kir/run.h"
 
-enum { STEPS_A_PARAMETER = 16 };
+enum { STEPS_A_PARAMETER = 16, STEPS_AN_OP = 12 };
 
 static kgen_dtype result_dtype(kg_kir_machine *machine, const kg_kir_item *result, int index,
                                const kg_function *like) {
@@ -51,6 +51,8 @@ const kg_function *kg_kir_fill(kg_kir_machine *machine, kg_cursor inner,
   for (int i = 0; i < count; i++)
     kg_make_result(&inner, NULL, values[i]);
   machine->cursor = outer;
+  /* Each function has a limit of its own on ops, but there may be any number of them. */
+  kg_kir_spend(machine, (int64_t)STEPS_AN_OP * inner.function->nodes.count);
   return inner.function;
 }
 

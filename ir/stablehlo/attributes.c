@@ -134,6 +134,7 @@ static bool read_resource(const kg_hlo_module *module, elements *tensor) {
                 "large constants",
                 KG_SPAN(name));
   tensor->in = *(const kg_scanner *)found->pointer;
+  kg_hlo_spend(module, tensor->in.end - tensor->in.next, tensor->at);
   return read_blob(tensor, ALIGNMENT_BYTES);
 }
 
@@ -168,6 +169,7 @@ kg_hlo_constant kg_hlo_read_constant(const kg_hlo_context *context, kg_scanner i
   ptrdiff_t room = in.next - tensor.in.next;
   kg_hlo_expect(&in, ":");
   tensor.type = kg_hlo_read_fixed_type(context, &in);
+  kg_hlo_spend(context->module, in.next - tensor.in.next, tensor.at);
   tensor.count = kg_element_count(context->graph->main->exprs, tensor.type)->value;
   bool splat = is_resource ? read_resource(context->module, &tensor) : read_dense(&tensor, room);
   return (kg_hlo_constant){tensor.type, tensor.data, splat};

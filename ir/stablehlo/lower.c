@@ -61,6 +61,9 @@ static void lower_op(kg_hlo_reader *reader, kg_function *function, const kg_hlo_
   kg_value *values = count <= FEW_VALUES ? few : KG_NEW(reader->context.scratch, kg_value, count);
   kg_hlo_site site = {reader, op, {function, op->at}, values, values + op->operands.count};
   read_operands(reader, &site.cursor, op, site.operands);
+  /* A constant's elements are read only once, and are counted then. */
+  kg_hlo_spend(reader->context.module,
+               op->row->op == KG_OP_CONSTANT ? op->attributes.count : op->text_size, op->at);
   op->row->lower(&site);
   kg_hlo_conform(&site.cursor, "result", site.results, op->result_types);
   for (int i = 0; i < op->result_types.count; i++)

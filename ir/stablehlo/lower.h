@@ -29,6 +29,7 @@ typedef struct kg_hlo_reader {
   KG_ARRAY(kg_value) literals; /* The entry's constants that the text spells out. */
   int frame, depth;
   int64_t op_count, operand_count;
+  int64_t held_op_count; /* In regions and scalar bodies. */
 } kg_hlo_reader;
 
 /* One op as it is lowered. The cursor is at the op. */

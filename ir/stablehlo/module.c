@@ -2,9 +2,22 @@
 #include "ir/stablehlo/stablehlo.h"
 #include "ir/stablehlo/syntax.h"
 
-static void remember(kg_map *map, kg_span name, kg_scanner *in) {
+enum { READINGS = 8, BYTES_FOR_CALLS = 1 << 30 };
+
+void kg_hlo_spend(const kg_hlo_module *module, ptrdiff_t bytes, kgen_location at) {
+  *module->bytes_left -= bytes;
+  if (*module->bytes_left < 0)
+    kg_raise_at(KGEN_ERROR_LIMIT, at,
+                "with its calls and aliases expanded, the text grows by more than 1 GiB");
+}
+
+/* Passes a value with `skip`, and keeps its text. */
+static void remember(kg_map *map, kg_span name, kg_scanner *in, void (*skip)(kg_scanner *)) {
   kg_hlo_peek(in);
-  kg_map_slot(map, name.data, name.size)->pointer = KG_COPY(map->arena, kg_scanner, in, 1);
+  kg_scanner *value = KG_COPY(map->arena, kg_scanner, in, 1);
+  skip(in);
+  value->end = in->next;
+  kg_map_slot(map, name.data, name.size)->pointer = value;
 }
 
 /* An alias's value, or an op that only annotates, ends with its line. */
@@ -33,8 +46,7 @@ static void index_alias(kg_hlo_module *module, kg_scanner *in) {
     kg_hlo_skip_location(in);
     return;
   }
-  remember(&module->aliases, name, in);
-  skip_statement(in);
+  remember(&module->aliases, name, in, skip_statement);
 }
 
 kg_scanner *kg_hlo_follow_alias(const kg_hlo_module *module, kg_scanner *in, kg_scanner *storage) {
@@ -46,8 +58,10 @@ kg_scanner *kg_hlo_follow_alias(const kg_hlo_module *module, kg_scanner *in, kg_
   const kg_map_value *found = kg_map_find(&module->aliases, name.data, name.size);
   if (!found)
     return in;
-  *in = after;
   *storage = *(const kg_scanner *)found->pointer;
+  if (!kg_scan_sees(storage, "dense<")) /* Which counts itself, when it is read. */
+    kg_hlo_spend(module, storage->end - storage->next, kg_scan_location(in));
+  *in = after;
   return storage;
 }
 
@@ -60,8 +74,7 @@ static void index_resources(kg_hlo_module *module, kg_scanner *in) {
     kg_hlo_expect(in, ":");
     if (kg_hlo_accept(in, "{"))
       continue;
-    remember(&module->resources, name, in);
-    kg_hlo_skip_atom(in);
+    remember(&module->resources, name, in, kg_hlo_skip_atom);
   }
 }
 
@@ -189,6 +202,8 @@ kg_hlo_module *kg_hlo_index(kg_arena *arena, kg_scanner text) {
   kg_hlo_module *module = KG_NEW(arena, kg_hlo_module, 1);
   module->arena = module->positions.arena = module->aliases.arena = module->resources.arena = arena;
   module->rows = KG_COPY(arena, kg_map, &(kg_map){.arena = arena}, 1);
+  module->bytes_left = KG_NEW(arena, int64_t, 1);
+  *module->bytes_left = BYTES_FOR_CALLS + READINGS * (int64_t)(text.end - text.next);
   for (int c = kg_hlo_peek(&text); c != KG_END_OF_TEXT; c = kg_hlo_peek(&text)) {
     if (c == '#' || c == '!')
       index_alias(module, &text);

@@ -223,6 +223,8 @@ static bool is_return(kg_span name) {
 /* A return has no row. */
 static kg_hlo_op *parse_op(kg_hlo_parser *parser) {
   kg_scanner *in = &parser->in;
+  const char *start = in->next;
+  ptrdiff_t earlier = parser->text_size;
   int first_name = parser->pending.count;
   int64_t named_results = parse_result_names(parser);
   kg_hlo_op *op = KG_NEW(parser->arena, kg_hlo_op, 1);
@@ -239,6 +241,8 @@ static kg_hlo_op *parse_op(kg_hlo_parser *parser) {
   else
     (op->row->parse ? op->row->parse : kg_hlo_parse_pretty)(parser, op);
   kg_hlo_skip_location(in);
+  op->text_size = in->next - start - (parser->text_size - earlier);
+  parser->text_size += op->text_size;
   check_counts(op, named_results);
   op->first_result = parser->slot_count;
   for (int i = first_name, named = 0; i < parser->pending.count; i++) {

@@ -25,6 +25,7 @@ struct kg_hlo_parser {
   KG_ARRAY(kg_hlo_run) values;
   KG_ARRAY(kg_hlo_definition) pending; /* The results of the ops being read, not yet in scope. */
   int slot_count, tensor_count, op_count, depth;
+  ptrdiff_t text_size; /* Of the ops so far. */
 };
 
 kg_hlo_definition kg_hlo_value_name(kg_scanner *in);

@@ -24,9 +24,14 @@ typedef struct kg_hlo_module {
   kg_map positions;          /* Of the functions, by name. */
   kg_map aliases, resources; /* To a scanner at the value. An alias's key includes its # or !. */
   kg_map *rows;              /* Those of the ops met so far, by name. */
+  int64_t *bytes_left;       /* To read. */
 } kg_hlo_module;
 
 kg_hlo_module *kg_hlo_index(kg_arena *arena, kg_scanner text);
+
+/* Calls and aliases can have one text read any number of times, so reading counts against a limit.
+ */
+void kg_hlo_spend(const kg_hlo_module *module, ptrdiff_t bytes, kgen_location at);
 
 typedef struct kg_hlo_attribute {
   kg_span name;
@@ -63,6 +68,7 @@ struct kg_hlo_op {
   KG_ARRAY(int) result_widths; /* How many tensors each result holds. */
   kg_scanner signature;
   int first_result;
+  ptrdiff_t text_size; /* Without the ops of its regions. */
   kg_hlo_attributes attributes;
   KG_ARRAY(kg_hlo_region *) regions;
 };

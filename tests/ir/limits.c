@@ -69,6 +69,60 @@ static void calls(void **state) {
   assert_past_limit(stablehlo_calls(64, 2), "inlined");
 }
 
+/* A $ stands for the piece's number. */
+static const char *numbered(const char *piece, int count) {
+  kg_text text = {.arena = &test_arena};
+  for (int i = 0; i < count; i++)
+    for (const char *next = piece; *next; next++)
+      *next == '$' ? kg_print(&text, "%d", i) : kg_append(&text, next, 1);
+  return text.data;
+}
+
+static void regions(void **state) {
+  (void)state;
+  assert_past_limit(kg_format(&test_arena,
+                              "func g(s) { return random_bits(s, u32[4])[1] }\n"
+                              "func f(i: i32, s: u64[2]) { return case(i, [%s], s) }",
+                              repeated("g,", 100000)),
+                    "steps");
+  assert_past_limit(
+      kg_format(&test_arena,
+                "func.func @main(%s%%i: tensor<i32>) { %%r = \"stablehlo.case\"(%%i) (%s"
+                "{ stablehlo.return %%i : tensor<i32> }) : (tensor<i32>) -> tensor<i32> return }",
+                numbered("%x$: tensor<i32>, ", 2000),
+                numbered("{ stablehlo.return %x$ : tensor<i32> }, ", 2000)),
+      "each branch");
+}
+
+static void text_that_is_read_again(void **state) {
+  (void)state;
+  /* Each use counts the whole line, though it reads only the start. */
+  assert_past_limit(kg_format(&test_arena, "!t = tensor<f32> %s\nfunc.func @main(%%x: !t) { %s }",
+                              repeated("a ", 500000), numbered("%y$ = chlo.erf %x : !t\n", 2000)),
+                    "expanded");
+  assert_past_limit(kg_format(&test_arena,
+                              "func.func @main(%%x: tensor<f32>) { %s return }\n"
+                              "func.func @g(%%x: tensor<f32>) {\n"
+                              "%%y = chlo.erf %%x {a = \"%s\"} : tensor<f32> return }",
+                              repeated("call @g(%x) : (tensor<f32>) -> ()\n", 2000),
+                              repeated("a ", 500000)),
+                    "expanded");
+}
+
+static void a_resource_is_stored_once(void **state) {
+  (void)state;
+  const char *text = kg_format(
+      &test_arena,
+      "func.func @main() { %s %%z = stablehlo.constant dense_resource<r> : tensor<1xi16> return }\n"
+      "{-# dialect_resources: { builtin: { r: \"0x010000000102\" } } #-}",
+      numbered("%y$ = stablehlo.constant dense_resource<r> : tensor<2xi8>\n", 2));
+  kgen_graph *graph = must_parse(text, strlen(text));
+  const kg_node *nodes = graph->main->nodes.items;
+  assert_ptr_equal(nodes[0].attributes.constant.data, nodes[1].attributes.constant.data);
+  assert_non_null(strstr(print_graph(graph), "constant(513, i16[1])"));
+  kgen_graph_release(graph);
+}
+
 static void lists_and_formulas(void **state) {
   (void)state;
   const char *lists = repeated("x = [x, x, x, x, x, x, x, x]\n", KGEN_MAX_RANK);
@@ -95,6 +149,9 @@ int main(void) {
       cmocka_unit_test(long_chains),
       cmocka_unit_test(deep_nesting),
       cmocka_unit_test(calls),
+      cmocka_unit_test(regions),
+      cmocka_unit_test(text_that_is_read_again),
+      cmocka_unit_test(a_resource_is_stored_once),
       cmocka_unit_test(lists_and_formulas),
       cmocka_unit_test(tensors_and_text),
   };

@@ -13,9 +13,18 @@ static void bind(const kg_hlo_site *site, const kg_hlo_region *region, int argum
   *kg_hlo_slot_at(site->reader, region->arguments.items[argument]) = (kg_hlo_slot){owner, value};
 }
 
+/* Each function has a limit of its own, but there may be any number of them. */
+static void count_held_ops(const kg_hlo_site *site, int64_t count) {
+  site->reader->held_op_count += count;
+  if (site->reader->held_op_count > KG_MAX_OPS)
+    kg_raise_at(KGEN_ERROR_LIMIT, site->cursor.at, "the program's regions have more than %d ops",
+                KG_MAX_OPS);
+}
+
 static kg_value *run(const kg_hlo_site *site, kg_cursor cursor, const kg_hlo_region *region) {
   kg_value *results = new_values(site, region->terminator->operands.count);
   kg_hlo_run_region(site->reader, cursor, region, results);
+  count_held_ops(site, cursor.function->nodes.count);
   return results;
 }
 
@@ -212,8 +221,12 @@ static void branch(kg_hlo_site *site, kg_value index, bool backward) {
       kg_make_result(&inside, NULL, results[k]);
     branches[backward ? count - 1 - i : i] = inside.function;
   }
-  if (result_count)
-    kg_hlo_take_results(site, kg_make_case(&site->cursor, index, NULL, 0, branches, count));
+  if (!result_count)
+    return;
+  kg_value first = kg_make_case(&site->cursor, index, NULL, 0, branches, count);
+  /* Each branch has gained a parameter for whatever another captures. */
+  count_held_ops(site, (int64_t)count * kg_node_of(site->cursor.function, first)->operand_count);
+  kg_hlo_take_results(site, first);
 }
 
 static void lower_case(kg_hlo_site *site) { branch(site, site->operands[0], false); }

@@ -9,11 +9,28 @@ static void lower_plain(kg_hlo_site *site) {
   kg_hlo_finish(site, result_type(site), (kg_attributes){0});
 }
 
-/* However often a function is inlined, its constants' elements are read and stored once. */
+/* The same for each inlining of a constant, and for each mention of a resource with one type. */
+static kg_map_value *entry_of_constant(const kg_hlo_site *site) {
+  kg_map *constants = &site->reader->constants;
+  kg_scanner value = kg_hlo_attribute_of(site, "value", NULL);
+  if (!kg_hlo_accept(&value, "dense_resource<"))
+    return kg_map_slot(constants, &(uintptr_t){(uintptr_t)value.next}, sizeof(uintptr_t));
+  kg_span name = kg_hlo_name(&value, "a resource's name");
+  kg_hlo_expect(&value, ">");
+  kg_hlo_expect(&value, ":");
+  kg_hlo_spend(site->reader->context.module, site->op->text_size, site->cursor.at);
+  kg_text key = {.arena = scratch_of(site)};
+  kg_print(&key, "resource %s ",
+           kg_hlo_type_text(site->cursor.function,
+                            kg_hlo_read_fixed_type(&site->reader->context, &value)));
+  kg_append(&key, name.data, name.size);
+  return kg_map_slot(constants, key.data, key.size);
+}
+
+/* However often they are used, a constant's elements are read and stored once. */
 static void lower_constant(kg_hlo_site *site) {
   kg_function *function = site->cursor.function;
-  uintptr_t key = (uintptr_t)kg_hlo_attribute_of(site, "value", NULL).next;
-  kg_map_value *known = kg_map_slot(&site->reader->constants, &key, sizeof key);
+  kg_map_value *known = entry_of_constant(site);
   kg_value value = known->constant ? kg_append_node(function, known->constant) : kg_hlo_value(site);
   if (!known->constant)
     known->constant = KG_COPY(scratch_of(site), kg_node, kg_node_of(function, value), 1);
@@ -180,7 +197,7 @@ static void lower_dynamic_random(kg_hlo_site *site) {
 }
 
 const kg_hlo_row kg_hlo_elementwise_rows[] = {
-    ROW("stablehlo.constant", lower_constant, 0, 1, .unnamed = {"value"}),
+    ROW("stablehlo.constant", lower_constant, 0, 1, .op = KG_OP_CONSTANT, .unnamed = {"value"}),
     ROW("chlo.constant", lower_constant, 0, 1, .unnamed = {"value"}),
     ROW("chlo.constant_like", lower_constant_like, 1, 1, ),
     ROW("stablehlo.compare", lower_compare, 2, 1,
