@@ -5,7 +5,7 @@
 
 /* This many lines of the left operand meet each of the right while it is in the cache. */
 enum { LINES_AT_ONCE = 16 };
-enum { ULPS_OF_A_WEIGHT = 3 };
+enum { ULPS_OF_A_WEIGHT = 3, MOST_ROUNDINGS = 64 };
 
 /* The elements of an operand that one sum runs over, converted to the result's type. */
 typedef struct line {
@@ -113,7 +113,11 @@ static void load_line(const dot *d, side *s, line *l) {
   }
 }
 
+/* By halves, so that no term passes through more than MOST_ROUNDINGS. */
 static double inner_product(const double *a, const double *b, int64_t length) {
+  int64_t half = length / 2;
+  if (length > INT64_C(2) * MOST_ROUNDINGS)
+    return inner_product(a, b, half) + inner_product(a + half, b + half, length - half);
   double first = 0, second = 0, third = 0, fourth = 0;
   int64_t k = 0;
   for (; k + 4 <= length; k += 4) {
@@ -140,7 +144,7 @@ static bool sum_quickly(const dot *d, const line *a, const line *b, kg_sum *sum)
   sum->inexact = !a->known || !b->known || sum->grain < kg_ulp(working, 0);
   /* The inner products are themselves sums of doubles. */
   if (sum->inexact || mass * 0x1p-53 > sum->grain)
-    radius += fmin((double)d->length, 64) * 0x1p-53 * mass;
+    radius += fmin((double)d->length, MOST_ROUNDINGS) * 0x1p-53 * mass;
   if (d->flushes && sum->grain < kg_float_formats[working].least_normal) {
     radius += fmin(mass, (double)d->length * kg_float_formats[working].least_normal);
     sum->inexact = true;

@@ -87,6 +87,13 @@ static void small_terms_after_large_ones_do_not_drift(void **state) {
       NULL, (const float[]){4.8e-10F, 5e-10F, 1.5e-9F});
 }
 
+/* The evaluator's own sum is in f64 too. */
+static void a_long_f64_dot_of_equal_terms_agrees(void **state) {
+  assert_any_schedule_agrees(
+      *state, "func f(x: f32[1]) {\n  v = broadcast(f64(x[0]) / 3, [65536])\n  return v @ v\n}",
+      NULL, (const float[]){1});
+}
+
 /* The schedule is made for sizes far larger than these. */
 static void long_sums_over_symbolic_sizes_do_not_drift(void **state) {
   assert_any_schedule_agrees(
@@ -330,6 +337,7 @@ int main(void) {
       cmocka_unit_test(long_sums_of_equal_terms_do_not_drift),
       cmocka_unit_test(long_sums_over_symbolic_sizes_do_not_drift),
       cmocka_unit_test(small_terms_after_large_ones_do_not_drift),
+      cmocka_unit_test(a_long_f64_dot_of_equal_terms_agrees),
       cmocka_unit_test(odd_symbolic_sizes_compile),
       cmocka_unit_test(threads_that_store_nothing_still_shuffle),
       cmocka_unit_test(a_short_last_block_stores_every_sum),
