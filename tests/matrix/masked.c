@@ -16,13 +16,16 @@ typedef struct trial {
   const char *type, *scores; /* The second is made from `s` and `live`. */
   int from, to;
   int small[4], large[4];
+  bool drops; /* Key r - 1 still counts, but a factor takes its weight away. */
 } trial;
 
 static const trial trials[] = {
     {"bf16", "where(live, s, -inf)", -999, 0, {2, 70, 72, 64}, {32, 4096, 4096, 64}},
     {"f16", "where(live, s, -1e9)", 66, 90, {2, 20, 136, 72}, {32, 4096, 4096, 80}},
     {"f32", "s + where(live, 0.0, -1e30)", 3, 40, {2, 40, 70, 32}, {32, 4096, 4096, 32}},
-    /* Keys that several blocks share. */
+    {"bf16", "where(live, s, -inf)", -999, 0, {2, 20, 40, 32}, {32, 4096, 4096, 64}, true},
+    /* Keys that several blocks share, with a few rows or only one. */
+    {"f32", "where(live, s, -inf)", -999, 100, {2, 1, 300, 32}, {64, 1, 4096, 64}},
     {"bf16", "where(live, s, -1e9)", -999, 300, {2, 4, 600, 32}, {8, 4, 8192, 128}},
 };
 
@@ -37,7 +40,7 @@ static double result_at(const trial *t, int row, int column) {
   double sum = 0, count = 0;
   for (int key = 0; key < t->small[KEYS]; key++)
     if (key >= row + t->from && key <= row + t->to) {
-      sum += value_at(key, column);
+      sum += t->drops && key == row - 1 ? 0 : value_at(key, column);
       count++;
     }
   return sum / count;
@@ -50,8 +53,9 @@ static void check(const place *where, const trial *t) {
                                     "  s = einsum(\"hqd,hkd->hqk\", q, k, f32)\n"
                                     "  ahead = iota(i32[$1, $2], 1) - iota(i32[$1, $2], 0)\n"
                                     "  live = (ahead >= %d) & (ahead <= %d)\n"
-                                    "  return matmul(%s(softmax(%s)), v, f32) }",
-                                    t->type, t->type, t->type, t->from, t->to, t->type, t->scores)};
+                                    "  return matmul(%s(softmax(%s)%s), v, f32) }",
+                                    t->type, t->type, t->type, t->from, t->to, t->type, t->scores,
+                                    t->drops ? " * f32(ahead != -1)" : "")};
   kgen_graph *graph = sized_graph(&e, t->small), *large = sized_graph(&e, t->large);
   kgen_dtype dtype = kgen_graph_argument(graph, 2)->dtype;
   size_t size = kgen_dtype_size(dtype), count = fixed_count(kgen_graph_argument(graph, 2)),
