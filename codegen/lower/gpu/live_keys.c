@@ -35,10 +35,12 @@ static void raise_to(kg_emitter *e, kg_ref variable, kg_ref condition, kg_expr v
   kg_tir_set(e->b, variable, kg_tir_ternary(e->b, KG_TIR_SELECT, condition, raised, before));
 }
 
-/* Narrows the pipeline to the range from the first tile that some row may need to the last, unless
- * the pass is `wide`. */
-static void find_live_tiles(kg_emitter *e, kg_live_keys *k, kg_pipeline *p, kg_block block,
-                            kg_ref wide) {
+typedef struct tiles {
+  kg_ref first, end;
+} tiles;
+
+/* From the first tile that some row may need to the last. */
+static tiles find_live_tiles(kg_emitter *e, kg_live_keys *k, kg_point *batch, kg_block block) {
   kg_exprs *exprs = e->exprs;
   kg_tir *b = e->b;
   const kg_nest *nest = e->nest;
@@ -47,8 +49,7 @@ static void find_live_tiles(kg_emitter *e, kg_live_keys *k, kg_pipeline *p, kg_b
   kg_side rows = {&nest->rows, kg_piece_range(e, &nest->rows, block.row_tile, nest->schedule.rows)};
   kg_ref all = kg_emit_index(e, k->all), zero = kg_tir_int(b, kg_tir_type_of(b, all).dtype, 0);
   /* The tiles from the first live one on, and those up to the last. */
-  kg_ref start = kg_tir_ternary(b, KG_TIR_SELECT, wide, all, zero);
-  kg_ref later = kg_tir_variable(b, start), earlier = kg_tir_variable(b, start);
+  kg_ref later = kg_tir_variable(b, zero), earlier = kg_tir_variable(b, zero);
   /* The tiles from the first that is not clear on. */
   kg_expr whole = kg_div(exprs, keys.length, kg_number(e, nest->schedule.depth));
   kg_ref doubtful =
@@ -59,7 +60,7 @@ static void find_live_tiles(kg_emitter *e, kg_live_keys *k, kg_pipeline *p, kg_b
       kg_step_at(e, kg_add(exprs, kg_scale(exprs, turn, threads), e->thread), 1, keys.length);
   kg_expr tile = kg_div(exprs, step.position, kg_number(e, nest->schedule.depth));
   step.position = kg_add(exprs, step.position, keys.from);
-  kg_point *point = kg_enter(e, p->batch, &nest->minor, step);
+  kg_point *point = kg_enter(e, batch, &nest->minor, step);
   kg_ref inside = kg_emit_condition(e, step.mask);
   kg_ref live = kg_tir_binary(b, KG_TIR_AND, inside, kg_may_be_live(e, &k->mask, point, rows));
   kg_ref sure = kg_tir_binary(b, KG_TIR_AND, inside, kg_must_be_live(e, &k->mask, point, rows));
@@ -71,10 +72,19 @@ static void find_live_tiles(kg_emitter *e, kg_live_keys *k, kg_pipeline *p, kg_b
   k->clear = kg_tir_binary(b, KG_TIR_SUB, all, greatest_in_block(e, kg_tir_get(b, doubtful)));
   kg_ref end = greatest_in_block(e, kg_tir_get(b, earlier));
   kg_ref skipped = kg_tir_binary(b, KG_TIR_SUB, all, greatest_in_block(e, kg_tir_get(b, later)));
-  skipped = kg_tir_binary(b, KG_TIR_MIN, skipped, end);
-  kg_expr bound = kg_offset(exprs, k->all, 1);
-  p->first = kg_add(exprs, p->first, kg_bind(e, skipped, bound));
-  k->taken = p->chunks = kg_bind(e, kg_tir_binary(b, KG_TIR_SUB, end, skipped), bound);
+  return (tiles){kg_tir_binary(b, KG_TIR_MIN, skipped, end), end};
+}
+
+/* Leaves the pipeline only these tiles, unless the pass is a wide one. */
+static void narrow(kg_emitter *e, kg_live_keys *k, kg_pipeline *p, tiles live) {
+  kg_tir *b = e->b;
+  kg_ref wide = kg_tir_get(b, k->wide), all = kg_emit_index(e, k->all);
+  kg_ref zero = kg_tir_int(b, kg_tir_type_of(b, all).dtype, 0);
+  kg_ref first = kg_tir_ternary(b, KG_TIR_SELECT, wide, zero, live.first);
+  kg_ref end = kg_tir_ternary(b, KG_TIR_SELECT, wide, all, live.end);
+  kg_expr bound = kg_offset(e->exprs, k->all, 1);
+  p->first = kg_add(e->exprs, p->first, kg_bind(e, first, bound));
+  k->taken = p->chunks = kg_bind(e, kg_tir_binary(b, KG_TIR_SUB, end, first), bound);
 }
 
 /* A mask may also be added to the scores, or be among them when they are loaded. */
@@ -91,15 +101,13 @@ kg_live_keys kg_open_live_keys(kg_emitter *e, kg_pipeline *p, kg_block block) {
   kg_live_keys k = {kg_find_mask(e->nest->contraction->score), p->chunks, .first = p->first};
   if (!may_be_masked(e->nest->contraction))
     return k;
+  tiles live = k.mask.count ? find_live_tiles(e, &k, p->batch, block) : (tiles){0};
   k.wanted = kg_tir_variable(b, kg_tir_bits(b, KGEN_I1, 1));
   k.wide = kg_tir_variable(b, kg_tir_bits(b, KGEN_I1, 0));
   k.is_second_pass = kg_emit_condition(e, kg_open_loop(e, kg_number(e, 2)));
   kg_tir_if(b, kg_tir_get(b, k.wanted), 0);
-  kg_expr thread = e->thread;
-  e->thread = kg_fresh_thread(e);
   if (k.mask.count)
-    find_live_tiles(e, &k, p, block, kg_tir_get(b, k.wide));
-  e->thread = thread;
+    narrow(e, &k, p, live);
   return k;
 }
 
