@@ -3,7 +3,9 @@
 A call is traced and lowered node by node, so there is no PyTorch to fall back to.
 """
 
+import collections
 import dataclasses
+import enum
 import operator
 import types
 from collections.abc import Callable
@@ -15,6 +17,7 @@ from kgen.torch.sizes import Sizes
 from torch._dispatch.python import enable_python_dispatcher
 from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.fx.node import map_arg
 from torch.utils import _pytree as pytree
 
@@ -22,7 +25,7 @@ aten = torch.ops.aten
 DECOMPOSITIONS = ops.decompositions()
 CLAIMED = ops.LOWERINGS.keys() | DECOMPOSITIONS.keys()
 BATCH = 40
-_FAKE = FakeTensorMode()
+_FAKE = FakeTensorMode(shape_env=ShapeEnv(), static_shapes=True)
 
 
 class Declined(Exception):
@@ -195,9 +198,14 @@ def _error(x, exact):
     return (x.double() - exact).abs().nan_to_num(0).max()
 
 
-def _assert_agrees(call, position, actual, expected):
-    """By PyTorch's two tests of its decompositions: its tolerances for the type or the operator,
-    or else no further from an f64 run than eager is."""
+class Grade(enum.IntEnum):
+    CLOSE = 0  # To eager, by PyTorch's tolerance for the type or the operator.
+    AS_EXACT = 1  # No further from an f64 run than eager is.
+    REORDERED = 2  # A sum of products that cancel, at most four times as far from it as eager is.
+
+
+def _grade(call, position, actual, expected):
+    """Raises if the result earns none."""
     try:
         torch.testing.assert_close(actual, expected, equal_nan=True, **call.tolerances)
     except AssertionError:
@@ -205,9 +213,18 @@ def _assert_agrees(call, position, actual, expected):
         if not (alike and actual.is_floating_point()):
             raise
         exact = call.eager(widen=True)[position].double()
-        finite = torch.equal(actual.isfinite(), exact.isfinite())
-        if not (finite and _error(actual, exact) <= _error(expected, exact) + 1e-7):
+        finite = actual.isfinite()
+        if not torch.allclose(actual[~finite], expected[~finite], equal_nan=True):
             raise
+        if not torch.equal(finite, exact.isfinite()):
+            raise
+        ours, theirs = _error(actual, exact), _error(expected, exact)
+        if ours <= theirs:
+            return Grade.AS_EXACT
+        if ours <= 4 * theirs and ("convolution" in str(call.op) or "_scaled" in str(call.op)):
+            return Grade.REORDERED
+        raise
+    return Grade.CLOSE
 
 
 def compare(call, valid, *actual):
@@ -216,7 +233,7 @@ def compare(call, valid, *actual):
     name = call.op.overloadpacket.__name__ if call.op in CLAIMED else ""
     if is_random(call.op):  # Their distributions have a test of their own.
         assert [(x.shape, x.dtype) for x in actual] == [(x.shape, x.dtype) for x in expected]
-        return
+        return Grade.CLOSE
     if "batch_norm_legit" in name:  # Eager and tracing disagree on the types of halves' statistics.
         actual = [
             actual[0],
@@ -234,9 +251,12 @@ def compare(call, valid, *actual):
             expected = [expected[0].sort(dim, descending=given[3])[0]]
         elif call.op is aten.sort.default or not given[1]:
             expected = expected[:1]
-    for position, wanted in enumerate(expected):
-        if isinstance(wanted, torch.Tensor) and not _is_scratch(call, position):
-            _assert_agrees(call, position, actual[position], wanted)
+    grades = [
+        _grade(call, position, actual[position], wanted)
+        for position, wanted in enumerate(expected)
+        if isinstance(wanted, torch.Tensor) and not _is_scratch(call, position)
+    ]
+    return max(grades, default=Grade.CLOSE)
 
 
 def _is_scratch(call, position):
@@ -252,6 +272,7 @@ def _is_scratch(call, position):
 @dataclasses.dataclass
 class Outcome:
     passed: list = dataclasses.field(default_factory=list)
+    grades: collections.Counter = dataclasses.field(default_factory=collections.Counter)
     declined: list = dataclasses.field(default_factory=list)  # With the refused operator.
     failed: list = dataclasses.field(default_factory=list)  # With the error.
 
@@ -268,7 +289,7 @@ class Outcome:
             return
         for call, actual in zip(calls, results, strict=True):
             try:
-                compare(call, *actual)
+                self.grades[compare(call, *actual).name] += 1
                 self.passed.append(call)
             except Exception as error:
                 self.failed.append((call, error))

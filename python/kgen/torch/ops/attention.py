@@ -99,7 +99,8 @@ class _Attention:
             weights = self._unless_dead(*self._softmax()[:2])
         else:
             logs = logs.slice(2, 0, rows[2]).reshape(rows).convert(self.dtype)
-            weights = (self._scores() - logs).exp()
+            # The minimum makes the scores round as the forward pass's did, rather than join an FMA.
+            weights = (self._scores().minimum(logs) - logs).exp()
         by_weights = self._thinned(self._product("bhqc,bhkc->bhqk", grad, self.v))
         mean = (grad.convert(self.dtype) * out.convert(self.dtype)).sum(3, keepdims=True)
         by_scores = weights * (by_weights - mean)

@@ -27,8 +27,8 @@ _STOCK = """
     huber_loss_backward mse_loss mse_loss_backward smooth_l1_loss smooth_l1_loss_backward
     soft_margin_loss soft_margin_loss_backward multi_margin_loss multilabel_margin_loss_forward
 
-    block_diag channel_shuffle col2im im2col diag_embed pixel_shuffle pixel_unshuffle rot90 take
-    unfold_backward linspace logspace tril_indices triu_indices bucketize.Tensor
+    block_diag channel_shuffle col2im im2col diag_embed pixel_shuffle pixel_unshuffle rot90
+    unfold_backward linspace logspace tril_indices triu_indices
     max_unpool2d max_unpool3d _unsafe_masked_index _unsafe_masked_index_put_accumulate
 
     alias_copy diagonal_copy expand_copy permute_copy split_with_sizes_copy t_copy

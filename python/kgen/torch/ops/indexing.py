@@ -57,6 +57,12 @@ def _index_select(c: Call, x: Value, dim: int, index: Value) -> Value:
 lowers("embedding")(lambda c, table, index: _index_select(c, table, 0, index))
 
 
+@lowers("take")
+def _take(c: Call, x: Value, index: Value) -> Value:
+    index = checked(c, index, count(x.shape), wraps=True)
+    return x.reshape([count(x.shape)]).take(index) if (empty := _nothing(c, x)) is None else empty
+
+
 @lowers("embedding_dense_backward")
 def _embedding_backward(
     c: Call, grad: Value, index: Value, rows: Length, padding: Length, by_frequency: bool

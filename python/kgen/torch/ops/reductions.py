@@ -13,6 +13,7 @@ from .common import (
     count,
     equals,
     extreme,
+    full,
     is_fixed,
     is_float,
     moved,
@@ -180,6 +181,31 @@ def _sort(c: Call, x: Value, dim: int, descending: bool) -> Sequence[Value]:
 
 
 lowers("sort.stable")(lambda c, x, stable, dim, descending: _sort(c, x, dim, descending))
+
+
+def _can_search(
+    ordered: Any, x: Any, _: bool, right: bool, side: Any = None, by: Any = None
+) -> Any:
+    return is_fixed(ordered.shape[-1]) and by is None
+
+
+@lowers("searchsorted.Tensor", when=_can_search)
+def _search(c: Call, ordered: Value, x: Value, _: bool, right: bool, side: Any = None) -> Value:
+    """Bisects, with a step for each bit of the length."""
+    length, dtype = ordered.shape[-1], common_dtype(c.examples[:2])
+    ordered, x = ordered.convert(dtype), x.convert(dtype)
+    low, high = (full(c.b, x.shape, end, "i64") for end in (0, length))
+    for _step in range(length.bit_length() if isinstance(length, int) and 0 not in x.shape else 0):
+        middle = (low + high) >> 1
+        met = ordered.take(middle) if ordered.rank == 1 else take_along(ordered, x.rank - 1, middle)
+        stops = (met > x if right or side == "right" else met >= x) | (low == high)
+        low, high = c.b.where(stops, low, middle + 1), c.b.where(stops, middle, high)
+    return low
+
+
+@lowers("bucketize.Tensor", when=lambda x, bounds: is_fixed(bounds.shape[-1]))
+def _bucketize(c: Call, x: Value, bounds: Value, narrow: bool, right: bool) -> Value:
+    return _search(c, bounds, x, narrow, right)
 
 
 @lowers("topk")
