@@ -7,6 +7,10 @@
 
 #include <string.h>
 
+static const char attention[] = "func f(q: f16[256, 64], k: f16[256, 64], v: f16[256, 64]) {\n"
+                                "  s = q @ k.T; e = exp(s - max(s, axis=1, keepdims=true))\n"
+                                "  return (e / sum(e, axis=1, keepdims=true)) @ v\n}";
+
 /* Each family of schedules is here. */
 static const char *const programs[] = {
     "func f(a: i32[m, 40], b: i32[40, 24]) { return (a @ b)[1:] }",
@@ -16,9 +20,7 @@ static const char *const programs[] = {
     "func f(x: u8[n]) { return x + 1 }",
     "func f(a: bf16[512, 256], b: bf16[256, 384]) { return a @ b }",
     "func f(x: f32[2, 16, 20, 20], w: f32[32, 16, 3, 3]) { return conv(x, w) }",
-    "func f(q: f16[256, 64], k: f16[256, 64], v: f16[256, 64]) {\n"
-    "  s = q @ k.T; e = exp(s - max(s, axis=1, keepdims=true))\n"
-    "  return (e / sum(e, axis=1, keepdims=true)) @ v\n}"};
+    attention};
 static const char *const targets[] = {"sm_80", "x86-64-v3", "sm_90a", "gfx942"};
 
 enum { PROGRAMS = KG_COUNT(programs), SUBJECTS = PROGRAMS * KG_COUNT(targets) };

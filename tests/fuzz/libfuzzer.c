@@ -7,9 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+// NOLINTBEGIN(misc-use-internal-linkage): libFuzzer calls them, and has no header.
 int LLVMFuzzerInitialize(const int *count, char **const *arguments);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
+// NOLINTEND(misc-use-internal-linkage)
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 
 static const fuzz_target *target;
