@@ -202,6 +202,7 @@ class Grade(enum.IntEnum):
     CLOSE = 0  # To eager, by PyTorch's tolerance for the type or the operator.
     AS_EXACT = 1  # No further from an f64 run than eager is.
     REORDERED = 2  # A sum of products that cancel, at most four times as far from it as eager is.
+    RANDOM = 3  # Of the right type and shape.
 
 
 def _grade(call, position, actual, expected):
@@ -233,7 +234,7 @@ def compare(call, valid, *actual):
     name = call.op.overloadpacket.__name__ if call.op in CLAIMED else ""
     if is_random(call.op):  # Their distributions have a test of their own.
         assert [(x.shape, x.dtype) for x in actual] == [(x.shape, x.dtype) for x in expected]
-        return Grade.CLOSE
+        return Grade.RANDOM
     if "batch_norm_legit" in name:  # Eager and tracing disagree on the types of halves' statistics.
         actual = [
             actual[0],

@@ -135,6 +135,17 @@ def test_the_backward_pass_drops_the_same_weights(variant):
     assert_agrees(actual, case.reference(*inputs, kept=kept), case.dtype)
 
 
+def test_symbolic_attention_is_one_kernel():
+    case = Case(CPU, causal=True, key_heads=2)
+    call = Call(lambda *x: case.both_passes(*x)[0], tuple(case.inputs(width=64)))
+    program = Program(symbolic=True)
+    program.add(traced(call, symbolic=True), call.tensors)
+    graph = program.builder.finish()
+    assert len(graph.signature.dimensions) >= 2
+    kinds = [kernel.schedule.partition(",")[0] for kernel in graph.explain("x86-64-v3").kernels]
+    assert "attention" in kinds and "dot" not in kinds
+
+
 def test_logs_from_elsewhere_are_kept():
     forward, backward = operators(CPU)
 

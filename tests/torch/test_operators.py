@@ -24,7 +24,8 @@ PAGE = Path(__file__).parents[2] / "docs" / "pytorch-operators.md"
 
 # What `supports` may refuse a sample for. The page lists these too.
 REFUSALS = {
-    aten.searchsorted.Tensor: "a sorter",
+    aten.searchsorted.Tensor: "a symbolic length",
+    aten.bucketize.Tensor: "a symbolic length",
     aten._pdist_forward.default: "fewer than 2 rows",
     aten.index.Tensor: "a mask",
     aten.index_put.default: "a mask",
@@ -55,10 +56,12 @@ def without_overheads(monkeypatch):
 
 
 def share(calls, each):
+    """That many calls of each operator, or more where some may be refused."""
     by_op = collections.defaultdict(list)
     for call in calls:
         by_op[call.op].append(call)
-    return [call for some in by_op.values() for call in operator_samples.spread(some, each)]
+    most = {op: max(each, 4) if op in REFUSALS else each for op in by_op}
+    return [call for op in by_op for call in operator_samples.spread(by_op[op], most[op])]
 
 
 @functools.cache
@@ -75,10 +78,7 @@ def assert_passes(calls, symbolic=False):
 
 
 def test_opinfo_samples_in_f32():
-    calls = f32_calls()
-    if not ALL:
-        calls = share([call for call in calls if call.op not in REFUSALS], 1)
-        calls += share([call for call in f32_calls() if call.op in REFUSALS], 4)
+    calls = f32_calls() if ALL else share(f32_calls(), 1)
     outcome = assert_passes(calls)
     assert {call.op for call in outcome.passed} == {call.op for call in calls}
     print(len(calls), "calls:", dict(outcome.grades), "and", len(outcome.declined), "declined")
@@ -101,7 +101,7 @@ def test_other_types(dtype):
 
 def test_symbolic_sizes():
     calls = [call for call in f32_calls() if ALL or call.origin in COMMON]
-    assert_passes(share([call for call in calls if call.op not in REFUSALS], 1), symbolic=True)
+    assert_passes(share(calls, 1), symbolic=True)
 
 
 _COUNT = 20_000

@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from torch.fx import Graph, Node
+from torch.fx.experimental.symbolic_shapes import guard_int
 
 from ...builder import Value
 from . import random
@@ -131,7 +132,7 @@ def _attention(given: dict[str, Any], state: Value | None, from_end: bool) -> _A
     return _Attention(q, k, v, mask, given["scale"], given["dropout_p"], state, lead)
 
 
-_FORWARD_OF: dict[Any, Any] = {}
+FORWARD_OF: dict[Any, Any] = {}
 
 
 def _variant(name: str, state_at: int | None, from_end: bool = False, trains: bool = True) -> None:
@@ -139,7 +140,7 @@ def _variant(name: str, state_at: int | None, from_end: bool = False, trains: bo
     whole in the first. With `from_end`, a causal mask lines up the last query and the last key."""
     name = f"_scaled_dot_product_{name}"
     forward_op, backward_op = overloads(f"{name} {name}_backward")
-    _FORWARD_OF[backward_op] = forward_op
+    FORWARD_OF[backward_op] = forward_op
 
     def accepts(op: Any) -> Any:
         def test(*examples: Any) -> bool:
@@ -186,6 +187,17 @@ _variant("cudnn_attention", 6)
 _variant("fused_attention_overrideable", 6, trains=False)  # PyTorch cannot trace its gradient.
 
 
+def fix_head_shapes(query: Any, key: Any, value: Any, *args: Any, **kwargs: Any) -> Any:
+    """Stands where a decomposition would, and leaves the operator whole. It makes tracing
+    specialise on the heads' widths and grouping, which the one kernel must know."""
+    lengths = [query.shape[-1], key.shape[-1], value.shape[-1]]
+    if query.shape[-3] != key.shape[-3]:
+        lengths += [query.shape[-3], key.shape[-3]]
+    for length in lengths:
+        guard_int(length)
+    return NotImplemented
+
+
 def _undetached(x: Any) -> Any:
     while isinstance(x, Node) and x.target in (aten.detach.default, aten.alias.default):
         x = x.args[0]
@@ -201,12 +213,12 @@ def unsave_attention_totals(joint: Graph, is_lowered: Callable[[Node], bool] = s
     """Makes attention's backward pass do without the logs of the forward's totals, since a forward
     pass that stores them is not one kernel. Logs from anywhere else, as in ring attention, stay."""
     for node in joint.nodes:
-        if node.op != "call_function" or node.target not in _FORWARD_OF or not is_lowered(node):
+        if node.op != "call_function" or node.target not in FORWARD_OF or not is_lowered(node):
             continue
         given = _arguments(node)
         logs = given["logsumexp"]
         source = logs.args[0] if logs.target is operator.getitem else logs
-        if source.target is not _FORWARD_OF[node.target] or not is_lowered(source):
+        if source.target is not FORWARD_OF[node.target] or not is_lowered(source):
             continue
         earlier = _arguments(source)
         shared = ("query", "key", "attn_mask", "is_causal", "scale")

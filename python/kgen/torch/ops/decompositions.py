@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch._decomp import get_decompositions
 
+from .attention import FORWARD_OF, fix_head_shapes
 from .table import overloads
 
 _STOCK = """
@@ -73,7 +74,11 @@ def _for_each(op: Any) -> Callable[..., Any]:
 @functools.cache
 def _table() -> dict[Any, Callable[..., Any]]:
     lists = overloads(" ".join(f"_foreach_{word}" for word in _FOREACH.split()))
-    return {**get_decompositions(list(overloads(_STOCK))), **{op: _for_each(op) for op in lists}}
+    return {
+        **get_decompositions(list(overloads(_STOCK))),
+        **{op: _for_each(op) for op in lists},
+        **dict.fromkeys(FORWARD_OF.values(), fix_head_shapes),
+    }
 
 
 def decompositions() -> dict[Any, Callable[..., Any]]:

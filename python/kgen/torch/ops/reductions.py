@@ -20,7 +20,7 @@ from .common import (
     widened,
     with_axis,
 )
-from .indexing import take_along
+from .indexing import checked, take_along
 from .pointwise import common_dtype, power
 from .table import Call, lowers
 
@@ -183,17 +183,15 @@ def _sort(c: Call, x: Value, dim: int, descending: bool) -> Sequence[Value]:
 lowers("sort.stable")(lambda c, x, stable, dim, descending: _sort(c, x, dim, descending))
 
 
-def _can_search(
-    ordered: Any, x: Any, _: bool, right: bool, side: Any = None, by: Any = None
-) -> Any:
-    return is_fixed(ordered.shape[-1]) and by is None
-
-
-@lowers("searchsorted.Tensor", when=_can_search)
-def _search(c: Call, ordered: Value, x: Value, _: bool, right: bool, side: Any = None) -> Value:
+@lowers("searchsorted.Tensor", when=lambda ordered: is_fixed(ordered.shape[-1]))
+def _search(
+    c: Call, ordered: Value, x: Value, _: bool, right: bool, side: Any = None, sorter: Any = None
+) -> Value:
     """Bisects, with a step for each bit of the length."""
     length, dtype = ordered.shape[-1], common_dtype(c.examples[:2])
     ordered, x = ordered.convert(dtype), x.convert(dtype)
+    if sorter is not None and 0 not in ordered.shape:
+        ordered = take_along(ordered, ordered.rank - 1, checked(c, sorter, length))
     low, high = (full(c.b, x.shape, end, "i64") for end in (0, length))
     for _step in range(length.bit_length() if isinstance(length, int) and 0 not in x.shape else 0):
         middle = (low + high) >> 1
