@@ -175,12 +175,13 @@ static void a_failed_write_is_one_warning_and_leaves_nothing(void **state) {
 
 static void a_failed_read_is_a_miss(void **state) {
   (void)state;
+  /* The first file to be opened is the tuning record, and the second the bundle. */
   const fault faults[] = {
-      {"kg_file_open", 0, 1, KG_FILE_BUSY},
+      {"kg_file_open", 0, 2, KG_FILE_BUSY},
       {"kg_file_read", 1, 1, KG_FILE_FAILED},
 #ifndef _WIN32
       {"pread", 0, 1, .error = ESTALE},
-      {"open", 0, 1, .error = EBUSY},
+      {"open", 0, 2, .error = EBUSY},
 #endif
   };
   assert_int_equal(run_sample_in(folder, 2), MISS);

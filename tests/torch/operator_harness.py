@@ -201,15 +201,18 @@ def _error(x, exact):
 class Grade(enum.IntEnum):
     CLOSE = 0  # To eager, by PyTorch's tolerance for the type or the operator.
     AS_EXACT = 1  # No further from an f64 run than eager is.
-    REORDERED = 2  # A sum of products that cancel, at most four times as far from it as eager is.
-    RANDOM = 3  # Of the right type and shape.
+    RANDOM = 2  # Of the right type and shape.
+
+
+class NearMiss(AssertionError):
+    """A failure of the size of rounding: at most four times as far from an f64 run as eager."""
 
 
 def _grade(call, position, actual, expected):
     """Raises if the result earns none."""
     try:
         torch.testing.assert_close(actual, expected, equal_nan=True, **call.tolerances)
-    except AssertionError:
+    except AssertionError as error:
         alike = (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
         if not (alike and actual.is_floating_point()):
             raise
@@ -222,8 +225,8 @@ def _grade(call, position, actual, expected):
         ours, theirs = _error(actual, exact), _error(expected, exact)
         if ours <= theirs:
             return Grade.AS_EXACT
-        if ours <= 4 * theirs and ("convolution" in str(call.op) or "_scaled" in str(call.op)):
-            return Grade.REORDERED
+        if ours <= 4 * theirs:
+            raise NearMiss(error) from error
         raise
     return Grade.CLOSE
 
@@ -276,6 +279,7 @@ class Outcome:
     grades: collections.Counter = dataclasses.field(default_factory=collections.Counter)
     declined: list = dataclasses.field(default_factory=list)  # With the refused operator.
     failed: list = dataclasses.field(default_factory=list)  # With the error.
+    missed: list = dataclasses.field(default_factory=list)  # Known failures.
 
     def check(self, calls, modules, symbolic):
         try:
@@ -297,6 +301,13 @@ class Outcome:
 
     def failures(self):
         return [f"{call}: {' '.join(repr(error).split())[:300]}" for call, error in self.failed]
+
+    def take_near_misses(self, origins):
+        """Removes the near misses among those OpInfos' calls from the failures, and lists them."""
+        known = [isinstance(e, NearMiss) and call.origin in origins for call, e in self.failed]
+        taken = [call for (call, _), is_known in zip(self.failed, known, strict=True) if is_known]
+        self.failed = [f for f, is_known in zip(self.failed, known, strict=True) if not is_known]
+        return taken
 
 
 def check_all(calls, symbolic=False):
