@@ -121,14 +121,25 @@ static bool converts_exactly(kgen_dtype from, kgen_dtype to) {
   return kg_is_float(from) && kg_is_float(to) && kg_dtype_bytes(from) < kg_dtype_bytes(to);
 }
 
+/* Such a value could keep extra precision, but for the converts that follow it. */
+static bool is_half_arithmetic(const kg_rewriter *r, kg_value value) {
+  kg_node node = kg_new_node(r, value);
+  while (kg_ops[node.op].op_class == KG_CLASS_VIEW)
+    node = kg_new_node(r, node.operands[0]);
+  return kg_is_half(node.type.dtype) && kg_ops[node.op].op_class == KG_CLASS_MAP;
+}
+
 static kg_value fold_cast(kg_rewriter *r, const kg_node *node) {
   kg_node inner = kg_new_node(r, node->operands[0]);
   if (inner.type.dtype == node->type.dtype)
     return node->operands[0];
-  if (node->op == KG_OP_CONVERT && inner.op == KG_OP_CONVERT &&
-      converts_exactly(kg_new_node(r, inner.operands[0]).type.dtype, inner.type.dtype))
-    return kg_emit_cast(r, node->type.dtype, inner.operands[0]);
-  return KG_NO_VALUE;
+  if (node->op != KG_OP_CONVERT || inner.op != KG_OP_CONVERT)
+    return KG_NO_VALUE;
+  kgen_dtype first = kg_new_node(r, inner.operands[0]).type.dtype;
+  if (!converts_exactly(first, inner.type.dtype) ||
+      (first == node->type.dtype && is_half_arithmetic(r, inner.operands[0])))
+    return KG_NO_VALUE;
+  return kg_emit_cast(r, node->type.dtype, inner.operands[0]);
 }
 
 /* Division by a power of two is multiplication by another, if that one is normal. */

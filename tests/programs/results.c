@@ -87,6 +87,12 @@ static void small_terms_after_large_ones_do_not_drift(void **state) {
       NULL, (const float[]){4.8e-10F, 5e-10F, 1.5e-9F});
 }
 
+/* Unrounded, 257 would leave 1. */
+static void a_convert_there_and_back_rounds(void **state) {
+  CHECK("func f(x: bf16[3]) { return bf16(f32(x + 1)) - x }", {"256"}, {"0"});
+  CHECK("func f(x: f16[3]) { return f16(f64(reverse(x + 1, axis=0))) - x }", {"2048"}, {"0"});
+}
+
 /* The evaluator's own sum is in f64 too. */
 static void a_long_f64_dot_of_equal_terms_agrees(void **state) {
   assert_any_schedule_agrees(
@@ -338,6 +344,7 @@ int main(void) {
       cmocka_unit_test(long_sums_over_symbolic_sizes_do_not_drift),
       cmocka_unit_test(small_terms_after_large_ones_do_not_drift),
       cmocka_unit_test(a_long_f64_dot_of_equal_terms_agrees),
+      cmocka_unit_test(a_convert_there_and_back_rounds),
       cmocka_unit_test(odd_symbolic_sizes_compile),
       cmocka_unit_test(threads_that_store_nothing_still_shuffle),
       cmocka_unit_test(a_short_last_block_stores_every_sum),

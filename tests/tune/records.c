@@ -15,7 +15,12 @@ static const char *tune_scale(void) {
   lab l = {.cache = reopen(), .builds = 1, .time_ms = first_is_fastest};
   assert_int_equal(tune_in(&l, scale).tuned_kernels, 1);
   OK(kgen_cache_close(l.cache));
-  return l.schedules[1];
+  /* Only a report names the grid's dimensions. */
+  const char *grid = strstr(l.schedules[1], ", grid");
+  assert_non_null(grid);
+  kg_text winner = {.arena = &arena};
+  kg_append(&winner, l.schedules[1], (size_t)(grid - l.schedules[1]));
+  return winner.data;
 }
 
 typedef struct use {
