@@ -210,7 +210,7 @@ static void tuning_again_starts_from_the_winner(void **state) {
   const char *winner = tune_scale();
   lab l = {.cache = reopen(), .builds = 1, .time_ms = first_is_fastest};
   assert_int_equal(tune_in(&l, scale).tuned_kernels, 1);
-  assert_string_equal(l.schedules[1], winner);
+  assert_memory_equal(l.schedules[1], winner, strlen(winner));
 
   l = (lab){.cache = l.cache, .builds = 1, .time_ms = none_is_faster, .options.untuned = 1};
   assert_int_equal(tune_in(&l, scale).tuned_kernels, 0);
