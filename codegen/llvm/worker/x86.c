@@ -4,6 +4,7 @@
 
 #include <llvm-c/Target.h>
 
+#include <math.h>
 #include <string.h>
 
 static kg_machine set_up(kg_arena *arena, const kg_target *target) {
@@ -57,17 +58,41 @@ static LLVMValueRef unmasked(kg_llvm_emitter *e, kg_step s, const char *stem, LL
   return kg_call(e, name, LLVMTypeOf(s.x), given);
 }
 
+enum { ROOM = 7, RANGE_MIN = 4, RANGE_MAX = 5 };
+
+/* If `*value` came from `extreme`, leaves its number there, and returns where it is NaN instead. */
+static LLVMValueRef take_nans(LLVMValueRef *value) {
+  static const char range[] = "llvm.x86.avx512.mask.range";
+  LLVMValueRef select = *value,
+               number = LLVMIsASelectInst(select) ? LLVMGetOperand(select, 2) : NULL;
+  size_t length = 0;
+  if (!number || !LLVMIsACallInst(number) ||
+      strncmp(LLVMGetValueName2(LLVMGetCalledValue(number), &length), range, sizeof range - 1) != 0)
+    return NULL;
+  *value = number;
+  return LLVMGetOperand(select, 0);
+}
+
+/* vrange orders the zeros, but prefers a number to a NaN. A tree of them puts its NaNs back once.
+ */
+static LLVMValueRef extreme(kg_llvm_emitter *e, kg_step s) {
+  LLVMValueRef x = take_nans(&s.x), y = take_nans(&s.y);
+  LLVMValueRef which = kg_i32(e, s.in->op == KG_TIR_MAX ? RANGE_MAX : RANGE_MIN);
+  LLVMValueRef number = unmasked(e, s, "mask.range", (LLVMValueRef[ROOM]){s.x, s.y, which});
+  if (!x && !y)
+    return KG_BUILD(e, Select, KG_BUILD(e, FCmp, LLVMRealUNO, s.x, s.y),
+                    KG_BUILD(e, FAdd, s.x, s.y), number);
+  x = x ? x : KG_BUILD(e, FCmp, LLVMRealUNO, s.x, s.x);
+  y = y ? y : KG_BUILD(e, FCmp, LLVMRealUNO, s.y, s.y);
+  return KG_BUILD(e, Select, KG_BUILD(e, Or, x, y), LLVMConstReal(LLVMTypeOf(number), NAN), number);
+}
+
 static LLVMValueRef in_one_register(kg_llvm_emitter *e, kg_step s) {
-  enum { ROOM = 7, RANGE_MIN = 4, RANGE_MAX = 5 };
   if (s.in->op == KG_TIR_SCALE)
     return unmasked(e, s, "mask.scalef", (LLVMValueRef[ROOM]){s.x, s.y});
   if (s.in->op == KG_TIR_RSQRT_APPROX)
     return unmasked(e, s, "rsqrt14", (LLVMValueRef[ROOM]){s.x});
-  /* vrange orders the zeros, but prefers a number to a NaN. */
-  LLVMValueRef which = kg_i32(e, s.in->op == KG_TIR_MAX ? RANGE_MAX : RANGE_MIN);
-  LLVMValueRef number = unmasked(e, s, "mask.range", (LLVMValueRef[ROOM]){s.x, s.y, which});
-  LLVMValueRef unordered = KG_BUILD(e, FCmp, LLVMRealUNO, s.x, s.y);
-  return KG_BUILD(e, Select, unordered, KG_BUILD(e, FAdd, s.x, s.y), number);
+  return extreme(e, s);
 }
 
 static LLVMValueRef in_registers(kg_llvm_emitter *e, kg_step s) {
