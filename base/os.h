@@ -48,6 +48,8 @@ const char *kg_environment(const char *name);
 typedef struct kg_library kg_library;
 typedef void (*kg_entry_point)(void);
 kgen_status kg_library_open(const char *name, kg_library **library);
+/* Whether the process holds one that answers to this name, from whatever folder it came. */
+bool kg_library_is_loaded(const char *name);
 /* Keeps no descriptor open. Linux needs no file. Windows loads one from a folder of this process's
  * own under `parent`, or if that is null or fails, under the temporary folder. Closing the library
  * removes the file, and with the last one the folder. */

@@ -181,6 +181,13 @@ kgen_status kg_library_open(const char *name, kg_library **library) {
   return *library ? KGEN_OK : kg_fail(KGEN_ERROR_UNAVAILABLE, "%s", dlerror());
 }
 
+bool kg_library_is_loaded(const char *name) {
+  void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+  if (library)
+    dlclose(library);
+  return library != NULL;
+}
+
 static kgen_status write_all(int file, const char *bytes, size_t size) {
   while (size) {
     ssize_t written = write(file, bytes, size);

@@ -172,6 +172,11 @@ kgen_status kg_library_open(const char *name, kg_library **library) {
   return load(wide.text, name, library);
 }
 
+bool kg_library_is_loaded(const char *name) {
+  kg_wide wide;
+  return kg_widen(name, &wide) && GetModuleHandleW(wide.text);
+}
+
 static kgen_status open_under(const char *parent, const void *image, size_t size,
                               kg_library **library) {
   wchar_t *file = NULL;

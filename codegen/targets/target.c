@@ -1,4 +1,5 @@
-/* The table of targets. Adding a GPU generation is adding a row. */
+/* The table of targets. NVIDIA's and AMD's rows are in runtime/gpus.def, which the drivers read
+ * too. */
 #include "codegen/targets/target.h"
 
 #include "base/cpu.h"
@@ -24,10 +25,7 @@
   .vector_bytes = 16, .compute_units = (units), .bytes_per_ns = (bandwidth),                       \
   .ops_per_ns = (operations)
 
-/* `ptx` is the oldest ISA version that knows the architecture and its matrix instructions, so that
- * old drivers take it. */
-#define NVIDIA(sm, ptx) NVIDIA_WITH(sm, ptx, 0)
-#define NVIDIA_WITH(sm, ptx, can)                                                                  \
+#define NVIDIA(sm, ptx, can)                                                                       \
   .isa = KG_ISA_PTX, .generation = (sm), .ptx_version = (ptx),                                     \
   .capabilities = KG_CAN_CONVERT_F16 | KG_CAN_APPROXIMATE | (can) |                                \
                   ((sm) >= 80 ? KG_CAN_ROUND_BF16 | KG_CAN_COPY : 0),                              \
@@ -63,27 +61,10 @@ static const kg_target targets[] = {
     {"x86-64-v4-windows", X86(4, 64, 32, AVX512), .windows = 1},
     {"x86-64-v4-bf16-windows", X86(4, 64, 32, AVX512 | KG_CAN_DOT_PAIRS), .windows = 1},
     {"aarch64", .isa = KG_ISA_AARCH64, .capabilities = KG_CAN_CONVERT_F16, CPU(16, 32)},
-    {"sm_75", NVIDIA(75, 65), PART(40, 320, 4050)},    /* T4 */
-    {"sm_80", NVIDIA(80, 70), PART(108, 2039, 9750)},  /* A100 */
-    {"sm_86", NVIDIA(86, 71), PART(82, 936, 17800)},   /* RTX 3090 */
-    {"sm_87", NVIDIA(87, 74), PART(16, 205, 2660)},    /* AGX Orin */
-    {"sm_89", NVIDIA(89, 78), PART(128, 1008, 41300)}, /* RTX 4090 */
-    {"sm_90", NVIDIA(90, 78), PART(132, 3350, 33500)}, /* H100 */
-    {"sm_90a", NVIDIA_WITH(90, 80, KG_CAN_GROUP), PART(132, 3350, 33500)},
-    {"sm_100", NVIDIA(100, 86), PART(148, 8000, 37500)}, /* B200 */
-    {"sm_100a", NVIDIA(100, 86), PART(148, 8000, 37500)},
-    {"sm_103", NVIDIA(103, 88), PART(160, 8000, 37500)}, /* B300 */
-    {"sm_103a", NVIDIA(103, 88), PART(160, 8000, 37500)},
-    {"sm_110", NVIDIA(110, 90), PART(20, 273, 4000)}, /* AGX Thor */
-    {"sm_110a", NVIDIA(110, 90), PART(20, 273, 4000)},
-    {"sm_120", NVIDIA(120, 87), PART(170, 1792, 52400)}, /* RTX 5090 */
-    {"sm_120a", NVIDIA(120, 87), PART(170, 1792, 52400)},
-    {"sm_121", NVIDIA(121, 88), PART(48, 273, 15000)}, /* GB10 */
-    {"sm_121a", NVIDIA(121, 88), PART(48, 273, 15000)},
-    {"gfx90a", AMD(90, 64), PART(104, 1638, 11300)},  /* MI210 */
-    {"gfx942", AMD(942, 64), PART(304, 5300, 40800)}, /* MI300X */
-    {"gfx1100", AMD(1100, 32), PART(96, 960, 15300)}, /* RX 7900 XTX */
-    {"gfx1201", AMD(1201, 32), PART(64, 640, 12200)}, /* RX 9070 XT */
+#define KG_SM(sm, suffix, ptx, can, units, bytes, ops)                                             \
+  {"sm_" #sm suffix, NVIDIA(sm, ptx, can), PART(units, bytes, ops)},
+#define KG_GFX(name, gfx, wave, units, bytes, ops) {name, AMD(gfx, wave), PART(units, bytes, ops)},
+#include "runtime/gpus.def"
     {"spirv", SPIRV(16)},
     {"spirv-sg1", SPIRV(1)},
     {"spirv-sg32", SPIRV(32)},

@@ -6,11 +6,19 @@
 #include <stdio.h>
 #include <string.h>
 
+static bool is_for_this_system(const char *name) {
+  return (strstr(name, ".dll") != NULL) == (KG_SYSTEM_SUFFIX[0] != '\0');
+}
+
 kgen_status kg_vendor_open(const char *const *names, const char *missing, kg_library **library) {
+  /* A second copy beside the host's would know none of the host's streams or memory. */
+  for (const char *const *name = names; *name; name++)
+    if (is_for_this_system(*name) && kg_library_is_loaded(*name))
+      return kg_library_open(*name, library);
   char first_cause[256] = {0};
   for (; *names; names++) {
-    if ((strstr(*names, ".dll") != NULL) != (KG_SYSTEM_SUFFIX[0] != '\0'))
-      continue; /* The other system's. */
+    if (!is_for_this_system(*names))
+      continue;
     if (kg_library_open(*names, library) == KGEN_OK)
       return KGEN_OK;
     if (!first_cause[0])

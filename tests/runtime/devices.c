@@ -1,7 +1,9 @@
 /* Several devices of one driver, and how HIP's and Level Zero's are told apart. */
 #define _POSIX_C_SOURCE 200809L
 #include "base/os.h"
+#include "runtime/drivers/opencl/platform.h"
 #include "runtime/drivers/spirv.h"
+#include "runtime/drivers/vendor.h"
 #include "tests/runtime/sample.h"
 
 #include <stdlib.h>
@@ -37,7 +39,8 @@ static void each_device_names_its_target_or_its_fault(void **state) {
   kgen_device *device = NULL;
   expect_target("hip:0", "gfx942");
   expect_target("hip:1", "gfx1100");
-  FAILS(UNAVAILABLE, "it is gfx906", kgen_device_open("hip:2", NULL, &device));
+  FAILS(UNAVAILABLE, "it is gfx906, and kgen has code for gfx90a, gfx942",
+        kgen_device_open("hip:2", NULL, &device));
   expect_target("xpu:0", "pvc");
   expect_target("xpu:1", "dg2");
   expect_target("xpu:2", "spirv");
@@ -210,6 +213,28 @@ static void the_sub_group_width_follows_the_device_and_the_setting(void **state)
   FAILS(UNSUPPORTED, "KGEN_SUBGROUP_SIZE is '32'", choose("32", 16, &hardware));
 }
 
+static void a_library_that_the_host_holds_is_preferred(void **state) {
+  (void)state;
+  static const char *const both[] = {"libanl.so.1", "libamdhip64.so.5", NULL};
+  static const char *const only[] = {"libkgen-absent.so", "libanl.so.1", NULL};
+  kg_library *library = NULL;
+  OK(kg_vendor_open(both, "none", &library));
+  assert_non_null(kg_library_find(library, "hipMalloc"));
+  assert_false(kg_library_is_loaded("libanl.so.1"));
+  OK(kg_vendor_open(only, "none", &library));
+  assert_true(kg_library_is_loaded("libanl.so.1"));
+}
+
+static void a_vendors_error_is_named(void **state) {
+  (void)state;
+  enum { UNSUPPORTED_FEATURE = 0x78000003 };
+  kgen_device *device = NULL;
+  xpu->inject("zeContextCreate", UNSUPPORTED_FEATURE, 0, 1);
+  FAILS(DEVICE, "ZE_RESULT_ERROR_UNSUPPORTED_FEATURE", kgen_device_open("xpu:0", NULL, &device));
+  FAILS(DEVICE, "clFinish failed with CL_OUT_OF_RESOURCES (-5)", kg_opencl_check(-5, "clFinish"));
+  FAILS(DEVICE, "an error (-9999)", kg_opencl_check(-9999, "clFinish"));
+}
+
 int main(void) {
   hip = stand_in("hip");
   xpu = stand_in("xpu");
@@ -230,6 +255,8 @@ int main(void) {
       cmocka_unit_test(a_tensor_past_a_small_intel_gpus_reach_is_refused),
       cmocka_unit_test(only_a_program_in_f64_is_refused_where_that_is_missing),
       cmocka_unit_test(the_sub_group_width_follows_the_device_and_the_setting),
+      cmocka_unit_test(a_library_that_the_host_holds_is_preferred),
+      cmocka_unit_test(a_vendors_error_is_named),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

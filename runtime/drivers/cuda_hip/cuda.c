@@ -8,8 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What the compiler has targets for, and the PTX that it may use unless a target says otherwise. */
-static const int known_architectures[] = {75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121};
+static const int known_architectures[] = {
+#define KG_SM(architecture, ...) architecture,
+#include "runtime/gpus.def"
+};
+
+/* The compiler may use PTX up to ASSUMED_PTX unless a target's name says otherwise. */
 enum { ASSUMED_PTX = 88, HOPPER = 90, HOPPER_PTX = 80, MOST_PARAMETERS = 512 };
 
 static const char *explain(kg_gpu_error code);

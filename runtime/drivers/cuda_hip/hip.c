@@ -7,8 +7,15 @@
 #include <stdio.h>
 #include <string.h>
 
-/* What the compiler has targets for. A code object runs on its own architecture alone. */
-static const char *const known_architectures[] = {"gfx90a", "gfx942", "gfx1100", "gfx1201"};
+/* A code object runs on its own architecture alone. */
+static const char *const known_architectures[] = {
+#define KG_GFX(name, ...) name,
+#include "runtime/gpus.def"
+};
+static const char known_list[] =
+#define KG_GFX(name, ...) ", " name
+#include "runtime/gpus.def"
+    ;
 
 /* The keys of hipModuleLaunchKernel's `extra`. */
 enum { PARAMETER_BLOCK = 1, PARAMETER_BYTES = 2, PARAMETERS_END = 3 };
@@ -76,9 +83,8 @@ static kgen_status describe(kg_hardware *hardware) {
       kg_hardware_accept(hardware, "%s", architecture);
       return KGEN_OK;
     }
-  return kg_fail(KGEN_ERROR_UNSUPPORTED,
-                 "it is %s, and kgen has code for gfx90a, gfx942, gfx1100 and gfx1201",
-                 architecture);
+  return kg_fail(KGEN_ERROR_UNSUPPORTED, "it is %s, and kgen has code for %s", architecture,
+                 known_list + strlen(", "));
 }
 
 static kgen_status open_context(const kg_hardware *hardware, void **native, void **context) {

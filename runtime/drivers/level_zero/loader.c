@@ -20,6 +20,35 @@ static const kg_symbol symbols[] = {
 
 static kg_xpu gpus[MAX_DEVICES];
 
+/* Older loaders have no function for this. These are the errors that kgen's calls can meet. */
+static const char *error_name(ze_result_t code) {
+  switch (code) {
+    KG_NAME_CASE(ZE_RESULT_ERROR_UNINITIALIZED);
+    KG_NAME_CASE(ZE_RESULT_ERROR_MODULE_BUILD_FAILURE);
+    KG_NAME_CASE(ZE_RESULT_ERROR_MODULE_LINK_FAILURE);
+    KG_NAME_CASE(ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET);
+    KG_NAME_CASE(ZE_RESULT_ERROR_INSUFFICIENT_PERMISSIONS);
+    KG_NAME_CASE(ZE_RESULT_ERROR_NOT_AVAILABLE);
+    KG_NAME_CASE(ZE_RESULT_ERROR_UNSUPPORTED_VERSION);
+    KG_NAME_CASE(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE);
+    KG_NAME_CASE(ZE_RESULT_ERROR_INVALID_ARGUMENT);
+    KG_NAME_CASE(ZE_RESULT_ERROR_INVALID_NULL_HANDLE);
+    KG_NAME_CASE(ZE_RESULT_ERROR_INVALID_NULL_POINTER);
+    KG_NAME_CASE(ZE_RESULT_ERROR_INVALID_SIZE);
+    KG_NAME_CASE(ZE_RESULT_ERROR_UNSUPPORTED_SIZE);
+    KG_NAME_CASE(ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT);
+    KG_NAME_CASE(ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT);
+    KG_NAME_CASE(ZE_RESULT_ERROR_INVALID_NATIVE_BINARY);
+    KG_NAME_CASE(ZE_RESULT_ERROR_INVALID_KERNEL_NAME);
+    KG_NAME_CASE(ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION);
+    KG_NAME_CASE(ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX);
+    KG_NAME_CASE(ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE);
+    KG_NAME_CASE(ZE_RESULT_ERROR_OVERLAPPING_REGIONS);
+    KG_NAME_CASE(ZE_RESULT_ERROR_UNKNOWN);
+  default: return "an error";
+  }
+}
+
 kgen_status kg_level_zero_check(ze_result_t code, const char *function) {
   switch (code) {
   case ZE_RESULT_SUCCESS: return KGEN_OK;
@@ -29,7 +58,7 @@ kgen_status kg_level_zero_check(ze_result_t code, const char *function) {
   case ZE_RESULT_ERROR_DEVICE_LOST:
     return kg_fail(KGEN_ERROR_DEVICE, "%s failed: the device was lost", function);
   default:
-    return kg_fail(KGEN_ERROR_DEVICE, "%s failed with Level Zero error %#x", function,
+    return kg_fail(KGEN_ERROR_DEVICE, "%s failed with %s (%#x)", function, error_name(code),
                    (unsigned)code);
   }
 }

@@ -24,12 +24,42 @@ static const kg_symbol symbols[] = {
 
 static cl_device_id devices[MAX_DEVICES];
 
+/* OpenCL has no function for this. These are the errors that kgen's calls can meet. */
+static const char *error_name(cl_int code) {
+  switch (code) {
+    KG_NAME_CASE(CL_DEVICE_NOT_AVAILABLE);
+    KG_NAME_CASE(CL_COMPILER_NOT_AVAILABLE);
+    KG_NAME_CASE(CL_OUT_OF_RESOURCES);
+    KG_NAME_CASE(CL_PROFILING_INFO_NOT_AVAILABLE);
+    KG_NAME_CASE(CL_BUILD_PROGRAM_FAILURE);
+    KG_NAME_CASE(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    KG_NAME_CASE(CL_INVALID_VALUE);
+    KG_NAME_CASE(CL_INVALID_DEVICE);
+    KG_NAME_CASE(CL_INVALID_CONTEXT);
+    KG_NAME_CASE(CL_INVALID_QUEUE_PROPERTIES);
+    KG_NAME_CASE(CL_INVALID_COMMAND_QUEUE);
+    KG_NAME_CASE(CL_INVALID_BINARY);
+    KG_NAME_CASE(CL_INVALID_BUILD_OPTIONS);
+    KG_NAME_CASE(CL_INVALID_PROGRAM_EXECUTABLE);
+    KG_NAME_CASE(CL_INVALID_KERNEL_NAME);
+    KG_NAME_CASE(CL_INVALID_ARG_VALUE);
+    KG_NAME_CASE(CL_INVALID_ARG_SIZE);
+    KG_NAME_CASE(CL_INVALID_KERNEL_ARGS);
+    KG_NAME_CASE(CL_INVALID_WORK_GROUP_SIZE);
+    KG_NAME_CASE(CL_INVALID_WORK_ITEM_SIZE);
+    KG_NAME_CASE(CL_INVALID_EVENT);
+    KG_NAME_CASE(CL_INVALID_OPERATION);
+    KG_NAME_CASE(CL_INVALID_GLOBAL_WORK_SIZE);
+  default: return "an error";
+  }
+}
+
 kgen_status kg_opencl_check(cl_int code, const char *function) {
   if (code == CL_SUCCESS)
     return KGEN_OK;
   if (code == CL_MEM_OBJECT_ALLOCATION_FAILURE || code == CL_OUT_OF_HOST_MEMORY)
     return kg_fail(KGEN_ERROR_OUT_OF_MEMORY, "%s ran out of memory (error %d)", function, code);
-  return kg_fail(KGEN_ERROR_DEVICE, "%s failed with OpenCL error %d", function, code);
+  return kg_fail(KGEN_ERROR_DEVICE, "%s failed with %s (%d)", function, error_name(code), code);
 }
 
 kgen_status kg_opencl_count(int *count) {
