@@ -121,16 +121,17 @@ kgen_trace *kg_trace_from_environment(void) {
   kgen_trace_options options = {.max_events = events && !events[strspn(events, "0123456789")]
                                                   ? (size_t)strtoull(events, NULL, 10)
                                                   : 0};
-  wanted.is_child = wanted.trace != NULL;
+  kgen_trace *parents = wanted.trace;
+  wanted.is_child = parents != NULL;
   wanted.generation = kg_fork_generation();
   const char *path = wanted.is_child ? wanted.path : kg_environment("KGEN_TRACE");
   wanted.trace = path ? kg_trace_create(options) : NULL;
-  if (!wanted.trace)
-    return NULL;
-  will_save = will_save || atexit(at_exit) == 0;
-  if (!will_save || kg_try(find_path, (void *)path) != KGEN_OK) {
+  will_save = will_save || (wanted.trace && atexit(at_exit) == 0);
+  if (wanted.trace && (!will_save || kg_try(find_path, (void *)path) != KGEN_OK)) {
     kg_trace_free(wanted.trace);
     wanted.trace = NULL;
   }
+  if (parents)
+    kg_trace_free(parents);
   return wanted.trace;
 }
