@@ -84,7 +84,7 @@ static kg_type given_shape(kg_inference *in, kgen_dtype dtype) {
   return type;
 }
 
-kgen_dtype kg_given_dtype(const kg_inference *in) {
+static kgen_dtype given_dtype(const kg_inference *in) {
   if (!kgen_dtype_name(in->node->type.dtype))
     REFUSE(in, "%d is not an element type", (int)in->node->type.dtype);
   return in->node->type.dtype;
@@ -101,7 +101,7 @@ void kg_check_dtype(const kg_inference *in, kg_op op, kgen_dtype dtype) {
 }
 
 static kg_type infer_source(kg_inference *in) {
-  kg_type type = given_shape(in, kg_given_dtype(in));
+  kg_type type = given_shape(in, given_dtype(in));
   if (in->node->op == KG_OP_IOTA)
     check_axis(in, type.rank);
   if (in->node->op == KG_OP_SIZE && type.rank)
@@ -133,7 +133,7 @@ static kg_type infer_choice(const kg_inference *in) {
 
 static kg_type infer_cast(const kg_inference *in) {
   kg_type type = common_type(in, 0);
-  kgen_dtype to = kg_given_dtype(in);
+  kgen_dtype to = given_dtype(in);
   kg_check_dtype(in, in->node->op, to);
   if (in->node->op == KG_OP_BITCAST && kg_dtype_bytes(to) != kg_dtype_bytes(type.dtype))
     REFUSE(in, "%s and %s differ in size", kgen_dtype_name(type.dtype), kgen_dtype_name(to));
@@ -304,9 +304,23 @@ static void append_free_axes(kg_inference *in, kg_type *result, kg_type from, kg
   }
 }
 
+/* A dot is compiled as a sum over a tensor of all its products. */
+static void check_product_limit(const kg_inference *in, kg_type result, kg_axes contracted) {
+  kg_type lhs = operand(in, 0);
+  double products = 1;
+  for (int i = 0; i < result.rank + contracted.count; i++) {
+    kg_expr length = i < result.rank ? result.dims[i] : lhs.dims[contracted.items[i - result.rank]];
+    products *= length->low > 1 ? (double)length->low : 1;
+  }
+  if (products > (double)KG_MAX_ELEMENTS)
+    kg_raise_at(KGEN_ERROR_LIMIT, in->node->location,
+                "a dot of %s and %s is past the limit of 2^48 multiplications", text(in, lhs),
+                text(in, operand(in, 1)));
+}
+
 static kg_type infer_dot(kg_inference *in) {
   const kg_dot *dot = in->node->attributes.dot;
-  kg_type lhs = operand(in, 0), rhs = operand(in, 1), result = {kg_given_dtype(in), 0, in->dims};
+  kg_type lhs = operand(in, 0), rhs = operand(in, 1), result = {given_dtype(in), 0, in->dims};
   if (lhs.dtype != rhs.dtype)
     REFUSE(in, "a dot needs operands of one element type, but has %s and %s", text(in, lhs),
            text(in, rhs));
@@ -317,6 +331,7 @@ static kg_type infer_dot(kg_inference *in) {
   append_free_axes(in, &result, lhs, dot->lhs_batch, dot->lhs_contract);
   append_free_axes(in, &result, rhs, dot->rhs_batch, dot->rhs_contract);
   kg_check_element_limit(in, result);
+  check_product_limit(in, result, dot->lhs_contract);
   return result;
 }
 

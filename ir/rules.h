@@ -24,7 +24,6 @@ static inline kg_type operand(const kg_inference *in, int index) {
 void kg_check_ascending(const kg_inference *in, kg_axes axes, int rank, const char *what);
 void kg_check_element_limit(const kg_inference *in, kg_type type);
 void kg_check_dtype(const kg_inference *in, kg_op op, kgen_dtype dtype);
-kgen_dtype kg_given_dtype(const kg_inference *in);
 
 /* The type of operand `first`, whose shape `count` operands from it must have. */
 kg_type kg_common_shape(const kg_inference *in, int first, int count);

@@ -63,6 +63,8 @@ refuses 64 2 "formula" explain formula.kir
 # Elements: in a type, in a constant, and at a launch.
 kir elements.kir "" "iota(f32[2 ** 24, 2 ** 25])"
 refuses 64 2 "2^48" explain elements.kir
+echo "func f(a: f32[100000, 100000]) { return a @ a }" >products.kir
+refuses 64 2 "2^48 multiplications" explain products.kir
 t='tensor<16777216x33554432xf32>'
 echo "func.func @main() -> $t { %c = stablehlo.constant dense<1.0> : $t return %c : $t }" >elements.mlir
 refuses 64 2 "2^48" explain elements.mlir
