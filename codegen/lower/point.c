@@ -87,10 +87,11 @@ static kg_ref load(kg_emitter *e, kg_point *point, const kg_term *term) {
   return kg_read(e, point, cell, kg_both(exprs, guard, load_mask(e, point, term)));
 }
 
-/* A GPU adds a constant to an exponential in its last step, and needs no negation before it.
- * Returns 0 for any other term. */
+/* A constant is added to an exponential in its last step, which needs no negation before it. A
+ * target with SCALE has a quicker formula still. Returns 0 for any other term. */
 static kg_ref offset_exp(kg_emitter *e, kg_point *point, const kg_term *term) {
-  for (int side = 0; side < 2 && !e->cpu && term->op == KG_OP_ADD; side++) {
+  bool scales = e->module->target->capabilities & KG_CAN_SCALE;
+  for (int side = 0; side < 2 && !scales && term->op == KG_OP_ADD; side++) {
     const kg_term *power = term->args[side];
     if (!kg_is_op(power, KG_OP_EXP) || power->number != KG_SLACK_OFFSET || term->dtype != KGEN_F32)
       continue;

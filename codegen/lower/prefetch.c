@@ -1,7 +1,7 @@
 /* Which loads are prefetched, and from where. */
 #include "codegen/lower/prefetch.h"
 
-enum { CACHED_BYTES = 1 << 20, LONGEST_STRIDE = 4 };
+enum { CACHED_BYTES = 1 << 20, LONGEST_STRIDE = 4, LINE_BYTES = 64 };
 
 static bool is_stream(kg_emitter *e, const kg_term *term, kg_expr axis) {
   if (term->kind != KG_TERM_LOAD || term->uses & KG_USES_DATA || e->kept[term->id].index)
@@ -23,10 +23,13 @@ void kg_prefetch(kg_emitter *e, kg_point *parent, const kg_span *span, kg_step s
     const kg_term *term = e->terms.items[i];
     if (!is_stream(e, term, kg_last_axis(span)))
       continue;
-    kg_expr index = kg_offset(e->exprs, kg_index_at(e, point, term->index),
-                              ahead_bytes / kg_dtype_bytes(term->dtype));
-    kg_tir_prefetch(e->b, kg_tensor_cell(e, (kg_value)term->number, NULL, false).memory,
-                    kg_emit_index(e, index));
+    int bytes = kg_dtype_bytes(term->dtype);
+    for (int line = 0; line < step.lanes * bytes; line += LINE_BYTES) {
+      kg_expr index =
+          kg_offset(e->exprs, kg_index_at(e, point, term->index), (ahead_bytes + line) / bytes);
+      kg_tir_prefetch(e->b, kg_tensor_cell(e, (kg_value)term->number, NULL, false).memory,
+                      kg_emit_index(e, index));
+    }
   }
 }
 

@@ -81,11 +81,24 @@ kg_ref kg_emit_offset_exp(kg_tir *b, kg_ref addend, int sign, kg_ref argument) {
   return FMA(kg_polynomial(&twice, r), kg_power_of_two(word), kg_term_of(b, addend)).ref;
 }
 
+/* At the lower clamp the bits of 2^n are those of 0. The upper one matters only to a sum that is
+ * not finite anyway. */
+static kg_term summed_exp_by_formula(kg_term x) {
+  double rounder = kg_format_of(x)->rounder + kg_format_of(x)->bias;
+  x = clamp(x, -88, overflowing(x));
+  kg_term word = FMA(x, LOG2_E, rounder), r = FMA(SUB(word, rounder), -1 / LOG2_E, x);
+  return MUL(FMA(r, kg_polynomial(kg_exp_short_series, r), 1), kg_power_of_two(word));
+}
+
 kg_ref kg_emit_slack_exp(kg_tir *b, kg_slack slack, kg_ref argument) {
   kg_term x = kg_term_of(b, argument);
-  if (slack == KG_SLACK_OFFSET && kg_is_f32(x) && !kg_is_cpu(kg_tir_target(b)))
+  if (!slack || !kg_is_f32(x) || kg_has_tables(x))
+    return kg_emit_exp(x).ref;
+  if (slack == KG_SLACK_OFFSET)
     return kg_emit_offset_exp(b, kg_number_like(x, 0).ref, 1, argument);
-  if (!slack || !kg_is_f32(x) || !kg_term_can(x, KG_CAN_APPROXIMATE))
+  if (slack == KG_SLACK_SUMMED && kg_is_cpu(kg_tir_target(b)))
+    return summed_exp_by_formula(x).ref;
+  if (!kg_term_can(x, KG_CAN_APPROXIMATE))
     return kg_emit_exp(x).ref;
   return (slack == KG_SLACK_SUMMED ? UNARY(EXP2_APPROX, MUL(x, LOG2_E)) : exp_of_nonpositive(x))
       .ref;

@@ -12,13 +12,13 @@
  */
 kg_ref kg_emit_op(kg_tir *b, kg_op op, kgen_dtype result, const kg_ref *operands);
 
-/* e^x of the argument, by the GPU's own 2^x where the slack allows. A SUMMED one errs by 2 ULP
+/* e^x of the argument, by a shorter formula where the slack allows. A SUMMED one errs by 2 ULP
  * and 1.3 |x| roundings and flushes subnormals. A NORMALISED one takes no x above 0, and errs
  * by 2.5 ULP and |x| / 20 roundings. */
 kg_ref kg_emit_slack_exp(kg_tir *b, kg_slack slack, kg_ref argument);
 
 /* addend + e^(sign x), for an f32 exponential whose slack is OFFSET. It has the bits of the
- * separate ops on a GPU, where that is within 1.91 ULP for every x from -86 up. */
+ * separate ops on a target without SCALE, and is within 1.91 ULP for every x from -86 up. */
 kg_ref kg_emit_offset_exp(kg_tir *b, kg_ref addend, int sign, kg_ref argument);
 
 #endif

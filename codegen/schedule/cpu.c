@@ -14,6 +14,8 @@ enum {
   SHORTEST_SEGMENT = 16384, /* Elements that are worth a block of their own. */
   PANEL_STATE_BYTES = 24 << 10
 };
+enum { AVX2_BYTES = 32, INTERLEAVED = 4, MOST_INTERLEAVED_LANES = 32 };
+enum { SHORTEST_CHAIN = 32, LONGEST_CHAIN = 64 }; /* In the op table's costs. */
 
 static int lanes_for(kg_survey *s, double extent) {
   int widest = 1;
@@ -27,14 +29,40 @@ static int lanes_for(kg_survey *s, double extent) {
   return kg_vary(s, kg_power_reaching(extent, 1, most), 1, most);
 }
 
-/* Fewer vectors a step as the body grows: it hides its own latency, and takes long to compile. */
-static int unroll_for(kg_survey *s, int most) {
+static int cost_along(const kg_survey *s, const kg_span *span) {
   int cost = 1;
   for (int i = 0; i < s->terms.count; i++)
-    if (s->terms.items[i]->kind == KG_TERM_OP &&
-        s->terms.items[i]->uses & kg_span_uses(&s->kernel->inner))
+    if (s->terms.items[i]->kind == KG_TERM_OP && s->terms.items[i]->uses & kg_span_uses(span))
       cost += kg_ops[s->terms.items[i]->op].cost;
-  return kg_vary(s, kg_power_reaching(128.0 / cost, 1, most), 1, 8);
+  return cost;
+}
+
+/* Fewer vectors a step as the body grows: it hides its own latency, and takes long to compile. */
+static int unroll_for(kg_survey *s, int most) {
+  return kg_vary(s, kg_power_reaching(128.0 / cost_along(s, &s->kernel->inner), 1, most), 1, 8);
+}
+
+/* Quotients and roots are costly too, but the divider sets their pace, and not the chain. */
+static bool has_polynomial(const kg_survey *s) {
+  for (int i = 0; i < s->terms.count; i++) {
+    const kg_term *term = s->terms.items[i];
+    if (term->kind == KG_TERM_OP && term->uses & KG_USES_AXES && term->op != KG_OP_DIV &&
+        term->op != KG_OP_SQRT && term->op != KG_OP_RSQRT &&
+        kg_ops[term->op].cost >= kg_ops[KG_OP_EXP].cost)
+      return true;
+  }
+  return false;
+}
+
+/* AVX2's elementary functions are chains too long for the processor to overlap. Unrolling lays such
+ * chains end to end, where a vector of several registers interleaves them. */
+static int interleaved_lanes(kg_survey *s, int lanes, double run) {
+  int cost = cost_along(s, &s->kernel->outer);
+  if (s->target->vector_bytes != AVX2_BYTES || cost < SHORTEST_CHAIN || cost > LONGEST_CHAIN ||
+      lanes * INTERLEAVED > MOST_INTERLEAVED_LANES || !has_polynomial(s))
+    return lanes;
+  bool pays = run >= 8 * INTERLEAVED * lanes && s->outer >= POINTWISE_SEGMENT;
+  return lanes * kg_vary(s, pays ? INTERLEAVED : 1, 1, INTERLEAVED);
 }
 
 /* Splits the folds if `blocks` are too few for the cores. A step of the sweep takes `width`
@@ -127,6 +155,8 @@ void kg_schedule_for_cpu(kg_survey *s, kg_schedule *schedule, kg_schedule *combi
   } else {
     double run = kg_run_extent(s, &s->kernel->outer, schedule->lane_axis);
     schedule->vector = lanes_for(s, run);
+    if (schedule->family == KG_POINTWISE)
+      schedule->vector = interleaved_lanes(s, schedule->vector, run);
     schedule->unroll = kg_vary(s, 1, 1, 4);
     schedule->segment =
         kg_vary(s, kg_power_reaching(POINTWISE_SEGMENT * kg_leeway(s), 64, 1 << 30), 64, 1024);

@@ -1,5 +1,4 @@
-/* What a GPU computes more cheaply still agrees with the evaluator, at the edges of each formula.
- */
+/* What is computed more cheaply still agrees with the evaluator, at the edges of each formula. */
 #include "tests/programs/values.h"
 
 #include "base/arena.h"
@@ -43,6 +42,22 @@ static void long_sums_of_exponentials_keep_their_bound(void **state) {
         "  x = y + slope * iota(f32[4, 20001], 1)\n" SOFTMAX
         "  return sum(e, axis=1), e / sum(e, axis=1, keepdims=true) }",
         "0 -3 -11 -inf -9 -90 -10", "0 1e-5 0.01 -0.001");
+}
+
+/* Where the maximum is not finite, the terms may be huge, or all zero. */
+static void a_guarded_sum_keeps_its_zero_and_its_infinity(void **state) {
+  agree(state,
+        "func f(x: f32[5, 16], shift: f32[5, 1]) {\n"
+        "  y = x + shift\n  top = max(y, axis=1, keepdims=true)\n"
+        "  return sum(exp(y - where(is_finite(top), top, 0)), axis=1) }",
+        WIDE " " WIDE " inf 88.5 89 100 3e38 1e9 -inf 0 1 2 3 4 5 6 7 8", "3 -inf 0 nan -200");
+}
+
+static void long_runs_of_a_function_agree_to_their_ends(void **state) {
+  agree(state,
+        "func f(x: f32[9, 1031], y: bf16[9, 1031]) {\n"
+        "  return tanh(x[:, 2:]) * x[:, 1:-1], y / (1 + exp(-y)) }",
+        WIDE " 0.7 3 nan", "0.5 -3 90 -100 inf 1e-3 7");
 }
 
 /* Their arguments may be positive, their sums may be tiny, or something else sees them. */
@@ -90,6 +105,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(softmax_keeps_its_smallest_weights),
       cmocka_unit_test(long_sums_of_exponentials_keep_their_bound),
+      cmocka_unit_test(a_guarded_sum_keeps_its_zero_and_its_infinity),
+      cmocka_unit_test(long_runs_of_a_function_agree_to_their_ends),
       cmocka_unit_test(other_exponentials_keep_their_own_bound),
       cmocka_unit_test(an_exponential_beside_a_constant_overflows_when_it_should),
       cmocka_unit_test(pairs_of_halves_round_as_f32_does)};
