@@ -28,7 +28,8 @@ kg_buffer *kg_buffer_of(const kg_scope *s, kg_value value) {
   return *buffer;
 }
 
-void kg_hold(const kg_plan *plan, kg_buffer *buffer) {
+/* Keeps a buffer in its place until the latest step has run. */
+static void hold(const kg_plan *plan, kg_buffer *buffer) {
   buffer->last_step = plan->launches.count;
   buffer->first_step = buffer->first_step ? buffer->first_step : buffer->last_step;
 }
@@ -42,7 +43,7 @@ void kg_bind_buffer(kg_plan *plan, kg_buffer *buffer, int alignment, bool writte
   kg_plan_launch *step = &plan->launches.items[plan->launches.count - 1];
   KG_PUSH(plan->arena, step->bindings,
           (kg_plan_binding){buffer, alignment, written, buffer->writer, buffer->holds});
-  kg_hold(plan, buffer);
+  hold(plan, buffer);
   buffer->alignment = alignment > buffer->alignment ? alignment : buffer->alignment;
   bool known = !buffer->writer || buffer->writer == plan->launches.count;
   for (int i = 0; i < step->dependencies.count; i++)
@@ -88,7 +89,7 @@ static kg_buffer **operand_buffers(const kg_scope *s, const kg_task *task, const
 
 static void hold_all(const kg_plan *plan, kg_buffer *const *buffers, int count) {
   for (int i = 0; i < count; i++)
-    kg_hold(plan, buffers[i]);
+    hold(plan, buffers[i]);
 }
 
 /* Has the loop that was just opened alternate a value between its result and a spare buffer. */
@@ -111,7 +112,7 @@ static void finish_alternating(const kg_plan *plan, kg_plan_binding *bindings,
     kg_buffer *buffer = bindings[i].buffer;
     bindings[i].alignment = alignment;
     buffer->alignment = alignment > buffer->alignment ? alignment : buffer->alignment;
-    kg_hold(plan, buffer);
+    hold(plan, buffer);
   }
   bindings[KG_CARRY_RESULT].buffer->writer = next->writer;
   bindings[KG_CARRY_RESULT].buffer->holds = next->holds;

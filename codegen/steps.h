@@ -25,8 +25,6 @@ typedef struct kg_scope {
 
 kg_buffer *kg_new_intermediate(kg_plan *plan, kg_expr bytes);
 kg_buffer *kg_buffer_of(const kg_scope *s, kg_value value);
-/* Keeps a buffer in its place until the latest step has run. */
-void kg_hold(const kg_plan *plan, kg_buffer *buffer);
 /* The step lasts until the next is added. */
 kg_plan_launch *kg_add_step(kg_plan *plan, kg_plan_launch step);
 /* Adds a binding to the latest step. */

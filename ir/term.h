@@ -68,9 +68,6 @@ kg_value kg_apply_take(const kg_cursor *cursor, kg_value x, kg_value indices, in
 kg_value kg_apply_reduction(const kg_cursor *cursor, kgen_reduction reduction, kg_value x,
                             kg_axes axes, bool keep_axes);
 
-/* The op of a reduction that is only a fold. `operands` receives its input and its identity. */
-kg_op kg_fold_of(const kg_cursor *cursor, kgen_reduction reduction, kg_value x, kg_value *operands);
-
 kg_value kg_apply_cumulative(const kg_cursor *cursor, kgen_reduction reduction, kg_value x,
                              int axis, bool reverse);
 /* A reduction over windows. A mean counts padding as zeros. */

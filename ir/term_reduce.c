@@ -73,8 +73,9 @@ static kg_value position_of_extreme(const kg_cursor *cursor, kg_value x, kg_axes
   return kg_make_reduce(cursor, operands, 2, axes, KG_OP_COUNT, body) + 1;
 }
 
-kg_op kg_fold_of(const kg_cursor *cursor, kgen_reduction reduction, kg_value x,
-                 kg_value *operands) {
+/* The op of a reduction that is only a fold. `operands` receives its input and its identity. */
+static kg_op fold_of(const kg_cursor *cursor, kgen_reduction reduction, kg_value x,
+                     kg_value *operands) {
   static const kg_op ops[] = {[KGEN_REDUCE_SUM] = KG_OP_ADD, [KGEN_REDUCE_PROD] = KG_OP_MUL,
                               [KGEN_REDUCE_MAX] = KG_OP_MAX, [KGEN_REDUCE_MIN] = KG_OP_MIN,
                               [KGEN_REDUCE_ANY] = KG_OP_OR,  [KGEN_REDUCE_ALL] = KG_OP_AND};
@@ -91,7 +92,7 @@ kg_op kg_fold_of(const kg_cursor *cursor, kgen_reduction reduction, kg_value x,
 
 static kg_value fold(const kg_cursor *cursor, kgen_reduction reduction, kg_value x, kg_axes axes) {
   kg_value operands[2];
-  kg_op op = kg_fold_of(cursor, reduction, x, operands);
+  kg_op op = fold_of(cursor, reduction, x, operands);
   return kg_make_reduce(cursor, operands, 1, axes, op, NULL);
 }
 
@@ -125,14 +126,14 @@ static kg_value reduce(const kg_cursor *cursor, kgen_reduction reduction, kg_val
 kg_value kg_apply_cumulative(const kg_cursor *cursor, kgen_reduction reduction, kg_value x,
                              int axis, bool reverse) {
   kg_value operands[2];
-  kg_op op = kg_fold_of(cursor, reduction, x, operands);
+  kg_op op = fold_of(cursor, reduction, x, operands);
   return kg_make_scan(cursor, operands, 1, axis, reverse, op, NULL);
 }
 
 static kg_value fold_windows(const kg_cursor *cursor, kgen_reduction reduction, kg_value x,
                              const kg_slide *slides) {
   kg_value operands[2];
-  kg_op op = kg_fold_of(cursor, reduction, x, operands);
+  kg_op op = fold_of(cursor, reduction, x, operands);
   return kg_make_reduce_window(cursor, operands, 1, slides, op, NULL);
 }
 

@@ -32,7 +32,7 @@ void kg_list_insert(kg_arena *arena, kg_list *list, int item) {
   list->items[at] = item;
 }
 
-void kg_list_remove(kg_list *list, int item) {
+static void list_remove(kg_list *list, int item) {
   int at = kg_list_find(list, item);
   if (at < list->count && list->items[at] == item)
     memmove(list->items + at, list->items + at + 1, (size_t)(--list->count - at) * sizeof(int));
@@ -204,15 +204,15 @@ kg_groups kg_find_anchors(const kg_function *function, const kg_role *roles, boo
 void kg_dissolve_anchor(kg_groups *g, kg_value anchor) {
   const kg_list *reads = &g->reads[anchor], *readers = &g->readers[anchor];
   for (int i = 0; i < reads->count; i++)
-    kg_list_remove(&g->readers[reads->items[i]], anchor);
+    list_remove(&g->readers[reads->items[i]], anchor);
   for (int r = 0; r < readers->count; r++) {
     kg_value reader = readers->items[r];
-    kg_list_remove(&g->reads[reader], anchor);
+    list_remove(&g->reads[reader], anchor);
     for (int i = 0; i < reads->count; i++) {
       kg_list_insert(g->arena, &g->reads[reader], reads->items[i]);
       kg_list_insert(g->arena, &g->readers[reads->items[i]], reader);
     }
   }
-  kg_list_remove(&g->groups[g->owner[anchor]].anchors, anchor);
+  list_remove(&g->groups[g->owner[anchor]].anchors, anchor);
   g->owner[anchor] = KG_INLINED;
 }

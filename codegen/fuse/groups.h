@@ -58,6 +58,5 @@ int kg_repeated_factors(const kg_function *function, const kg_node *reduce);
 /* For ascending lists: the first position whose item is at least `item`. */
 int kg_list_find(const kg_list *list, int item);
 void kg_list_insert(kg_arena *arena, kg_list *list, int item);
-void kg_list_remove(kg_list *list, int item);
 
 #endif

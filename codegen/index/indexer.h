@@ -28,9 +28,6 @@ kg_term *kg_reduced_element(kg_indexer *x, const kg_node *reduce, int result, co
  * else KG_OP_COUNT. */
 kg_op kg_recognise_best(kg_term *const *results, kgen_dtype value_dtype);
 
-/* The axes that a reduction removes from its input. */
-kg_type kg_reduced_shape(kg_arena *arena, const kg_function *function, const kg_node *reduce);
-
 static inline bool kg_is_loaded(const kg_group_view *group, kg_value value) {
   int owner = group->owner[value];
   return kg_is_input(kg_node_of(group->function, value)) ||

@@ -5,7 +5,8 @@
 
 enum { LONGEST_UNROLLED = 4 };
 
-kg_type kg_reduced_shape(kg_arena *arena, const kg_function *function, const kg_node *reduce) {
+/* The axes that a reduction removes from its input. */
+static kg_type reduced_shape(kg_arena *arena, const kg_function *function, const kg_node *reduce) {
   kg_axes axes = reduce->attributes.reduce.axes;
   kg_expr *dims = KG_NEW(arena, kg_expr, axes.count);
   for (int i = 0; i < axes.count; i++)
@@ -49,7 +50,7 @@ static kg_term **new_terms(const reduction *r, int count) {
 /* The inputs' elements at a row-major position within the reduced axes. */
 static kg_term **elements_at(const reduction *r, kg_expr position) {
   kg_indexer *x = r->x;
-  kg_type reduced = kg_reduced_shape(x->kernel->arena, x->function, r->node);
+  kg_type reduced = reduced_shape(x->kernel->arena, x->function, r->node);
   const kg_expr *digits = kg_delinearise(x->exprs, reduced.dims, position, reduced.rank);
   kg_expr *index = KG_NEW(x->kernel->arena, kg_expr, reduced.rank + r->node->type.rank);
   for (int i = 0, digit = 0; i < reduced.rank + r->node->type.rank; i++)
@@ -131,8 +132,7 @@ static bool is_position(const kg_term *term, kg_expr position) {
 static kg_term **fold(const reduction *r, kg_term **initial) {
   kg_kernel *kernel = r->x->kernel;
   kg_exprs *exprs = kernel->exprs;
-  kg_expr length =
-      kg_element_count(exprs, kg_reduced_shape(kernel->arena, r->x->function, r->node));
+  kg_expr length = kg_element_count(exprs, reduced_shape(kernel->arena, r->x->function, r->node));
   const kg_span *span = choose_span(r, length);
   bool over_outer = span == &kernel->outer;
   kg_expr position = kg_span_position(exprs, span);

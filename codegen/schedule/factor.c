@@ -39,7 +39,8 @@ static int lanes_within_digits(kg_exprs *exprs, kg_expr axis, kg_expr index, int
   return lanes;
 }
 
-int kg_aligned_lanes(kg_exprs *exprs, const kg_span *span, kg_expr index, int most) {
+/* The lanes, up to `most`, of the aligned vectors that cover a span at this index. */
+static int aligned_lanes(kg_exprs *exprs, const kg_span *span, kg_expr index, int most) {
   if (span->count < 1 || kg_stride(index, kg_last_axis(span)) != 1)
     return 1;
   if (!kg_coefficient(exprs, index, kg_last_axis(span)))
@@ -57,7 +58,7 @@ int kg_aligned_lanes(kg_exprs *exprs, const kg_span *span, kg_expr index, int mo
 int kg_store_lanes(kg_exprs *exprs, const kg_kernel *kernel, const kg_span *columns) {
   int lanes = STORE_LANES;
   for (int i = 0; i < kernel->stores.count; i++)
-    lanes = kg_aligned_lanes(exprs, columns, kernel->stores.items[i].index, lanes);
+    lanes = aligned_lanes(exprs, columns, kernel->stores.items[i].index, lanes);
   return lanes;
 }
 
@@ -86,8 +87,8 @@ static void find_direction(kg_exprs *exprs, const kg_kernel *kernel, kg_route *r
     strides[side] = strides[side] ? strides[side] : INFINITY;
   }
   route->along = strides[KG_OUTER] < strides[KG_DEPTH] ? KG_OUTER : KG_DEPTH;
-  route->lanes = kg_aligned_lanes(exprs, route->spans[route->along], largest->index,
-                                  WIDEST_ACCESS / kg_dtype_bytes(route->dtype));
+  route->lanes = aligned_lanes(exprs, route->spans[route->along], largest->index,
+                               WIDEST_ACCESS / kg_dtype_bytes(route->dtype));
 }
 
 /* Looks through padding with zeros. */

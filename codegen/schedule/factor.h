@@ -28,9 +28,6 @@ kg_route kg_find_route(kg_exprs *exprs, const kg_kernel *kernel, const kg_unit *
 /* Whether it can go there without passing through registers. */
 bool kg_is_copied(const kg_target *target, const kg_route *route);
 
-/* The lanes, up to `most`, of the aligned vectors that cover a span at this index. */
-int kg_aligned_lanes(kg_exprs *exprs, const kg_span *span, kg_expr index, int most);
-
 /* The lanes that suit all of a tiled kernel's stores. */
 int kg_store_lanes(kg_exprs *exprs, const kg_kernel *kernel, const kg_span *columns);
 

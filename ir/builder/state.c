@@ -36,7 +36,8 @@ static void keep_error(kgen_builder *builder, kgen_status status) {
   (void)snprintf(builder->message, sizeof builder->message, "%s", kgen_error_message());
 }
 
-int64_t kg_builder_run(kgen_builder *builder, kg_builder_step *step, kg_request request) {
+/* Returns what the step does, or 0 if it fails or an earlier one did. */
+static int64_t run_step(kgen_builder *builder, kg_builder_step *step, kg_request request) {
   attempt job = {builder, step, &request, 0};
   if (builder && builder->status == KGEN_OK)
     keep_error(builder, kg_try(take_step, &job));
@@ -44,7 +45,7 @@ int64_t kg_builder_run(kgen_builder *builder, kg_builder_step *step, kg_request 
 }
 
 kgen_value kg_builder_make(kgen_builder *builder, kg_builder_step *step, kg_request request) {
-  return (kgen_value){(uint64_t)kg_builder_run(builder, step, request)};
+  return (kgen_value){(uint64_t)run_step(builder, step, request)};
 }
 
 static int64_t handle(const kgen_builder *builder, int position) {
@@ -154,7 +155,7 @@ kgen_builder *kgen_builder_create(const char *name) {
   builder->names.arena = builder->size_handles.arena = &builder->arena;
   keep_error(builder, kg_try(create_graph, builder));
   if (name)
-    kg_builder_run(builder, name_graph, (kg_request){.name = name});
+    run_step(builder, name_graph, (kg_request){.name = name});
   return builder;
 }
 
@@ -183,7 +184,7 @@ static int64_t finish(kgen_builder *builder, const kg_request *request) {
 
 kgen_status kgen_builder_finish(kgen_builder *builder, kgen_graph **graph) {
   KG_REQUIRE_OUTPUT(graph);
-  if (kg_builder_run(builder, finish, (kg_request){0})) {
+  if (run_step(builder, finish, (kg_request){0})) {
     *graph = builder->graph;
     builder->graph = NULL;
     builder->cursor.function = NULL;
@@ -201,7 +202,7 @@ static int64_t fail(kgen_builder *builder, const kg_request *request) {
 }
 
 void kgen_builder_fail(kgen_builder *builder, const char *message) {
-  kg_builder_run(builder, fail, (kg_request){.name = message});
+  run_step(builder, fail, (kg_request){.name = message});
 }
 
 static int64_t dimension(kgen_builder *builder, const kg_request *request) {
@@ -212,8 +213,7 @@ static int64_t dimension(kgen_builder *builder, const kg_request *request) {
 
 kgen_size kgen_dimension(kgen_builder *builder, const char *name, int64_t min, int64_t max,
                          int64_t multiple) {
-  return kg_builder_run(builder, dimension,
-                        (kg_request){.name = name, .numbers = {min, max, multiple}});
+  return run_step(builder, dimension, (kg_request){.name = name, .numbers = {min, max, multiple}});
 }
 
 static int64_t size_apply(kgen_builder *builder, const kg_request *request) {
@@ -226,7 +226,7 @@ static int64_t size_apply(kgen_builder *builder, const kg_request *request) {
 }
 
 kgen_size kgen_size_apply(kgen_builder *builder, kgen_op op, kgen_size a, kgen_size b) {
-  return kg_builder_run(builder, size_apply, (kg_request){.code = (int)op, .numbers = {a, b}});
+  return run_step(builder, size_apply, (kg_request){.code = (int)op, .numbers = {a, b}});
 }
 
 /* Asking adds nothing to the graph, and a combiner may ask about any value. */
@@ -243,7 +243,7 @@ static int64_t value_dtype(kgen_builder *builder, const kg_request *request) {
 }
 
 kgen_dtype kgen_value_dtype(kgen_builder *builder, kgen_value x) {
-  return (kgen_dtype)kg_builder_run(builder, value_dtype, (kg_request){.x = x});
+  return (kgen_dtype)run_step(builder, value_dtype, (kg_request){.x = x});
 }
 
 static int64_t value_rank(kgen_builder *builder, const kg_request *request) {
@@ -251,7 +251,7 @@ static int64_t value_rank(kgen_builder *builder, const kg_request *request) {
 }
 
 int kgen_value_rank(kgen_builder *builder, kgen_value x) {
-  return (int)kg_builder_run(builder, value_rank, (kg_request){.x = x});
+  return (int)run_step(builder, value_rank, (kg_request){.x = x});
 }
 
 static int64_t value_length(kgen_builder *builder, const kg_request *request) {
@@ -262,7 +262,7 @@ static int64_t value_length(kgen_builder *builder, const kg_request *request) {
 }
 
 kgen_size kgen_value_length(kgen_builder *builder, kgen_value x, int axis) {
-  return kg_builder_run(builder, value_length, (kg_request){.x = x, .axis = axis});
+  return run_step(builder, value_length, (kg_request){.x = x, .axis = axis});
 }
 
 static int64_t argument(kgen_builder *builder, const kg_request *request) {
@@ -292,7 +292,7 @@ static int64_t result(kgen_builder *builder, const kg_request *request) {
 }
 
 void kgen_result(kgen_builder *builder, const char *name, kgen_value x) {
-  kg_builder_run(builder, result, (kg_request){.name = name, .x = x});
+  run_step(builder, result, (kg_request){.name = name, .x = x});
 }
 
 static int64_t result_in_place(kgen_builder *builder, const kg_request *request) {
@@ -308,5 +308,5 @@ static int64_t result_in_place(kgen_builder *builder, const kg_request *request)
 
 void kgen_result_in_place(kgen_builder *builder, const char *name, kgen_value x,
                           kgen_value argument) {
-  kg_builder_run(builder, result_in_place, (kg_request){.name = name, .x = x, .y = argument});
+  run_step(builder, result_in_place, (kg_request){.name = name, .x = x, .y = argument});
 }

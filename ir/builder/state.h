@@ -38,9 +38,6 @@ typedef struct kg_request {
 
 typedef int64_t kg_builder_step(kgen_builder *builder, const kg_request *request);
 
-/* Returns what the step does, or 0 if it fails or an earlier one did. */
-int64_t kg_builder_run(kgen_builder *builder, kg_builder_step *step, kg_request request);
-
 /* For a step that returns kg_builder_hold's answer. */
 kgen_value kg_builder_make(kgen_builder *builder, kg_builder_step *step, kg_request request);
 

@@ -53,7 +53,8 @@ static double f32_at_least(double value) {
   return (float)copysign(value + (nearest < value) * kg_ulp(KGEN_F32, value) / 2, value);
 }
 
-kg_range kg_unrounded_product(kgen_dtype working, kg_range a, kg_range b) {
+/* Holds the product both rounded to the working type and unrounded. */
+static kg_range unrounded_product(kgen_dtype working, kg_range a, kg_range b) {
   kg_range r = multiply(a, b);
   if (working == KGEN_F32)
     return kg_floats(-f32_at_least(-r.low), f32_at_least(r.high));
@@ -66,7 +67,7 @@ kg_range kg_unrounded_product(kgen_dtype working, kg_range a, kg_range b) {
 
 static kg_range product(const kg_scalar_op *op, kg_range a, kg_range b) {
   if (op->liberties.contracts)
-    return kg_unrounded_product(kg_working_dtype(op->result), a, b);
+    return unrounded_product(kg_working_dtype(op->result), a, b);
   return multiply(a, b);
 }
 
@@ -98,7 +99,7 @@ static kg_range remainder_of(kg_range a, kg_range b) {
 
 static kg_range fused_multiply_add(kgen_dtype working, const kg_range *x) {
   if (!kg_is_known(x[0]) || !kg_is_known(x[1]) || !kg_is_known(x[2])) {
-    kg_range r = kg_unrounded_product(working, x[0], x[1]);
+    kg_range r = unrounded_product(working, x[0], x[1]);
     return kg_is_nan(r) || kg_is_any_float(r) ? r : add(r, x[2]);
   }
   if (working == KGEN_F64)

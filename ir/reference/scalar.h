@@ -36,9 +36,6 @@ kg_scalar_function kg_map_floats, kg_map_integers;
 /* Turns a result in the working type into one of the op's own type. */
 kg_range kg_narrow_result(const kg_scalar_op *op, kg_range r);
 
-/* Holds the product both rounded to the working type and unrounded. */
-kg_range kg_unrounded_product(kgen_dtype working, kg_range a, kg_range b);
-
 /* An elementary or special function, with its error bound. */
 kg_range kg_map_function(kg_op op, kgen_dtype working, const kg_range *operands);
 

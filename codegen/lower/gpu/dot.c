@@ -5,7 +5,8 @@
  * cover a square, and share their factors in the L2 cache. */
 enum { BAND_TILES = 8 };
 
-kg_block kg_order_tiles(kg_emitter *e, kg_block block) {
+/* Gives a block other tiles, in an order that suits the L2 cache. */
+static kg_block order_tiles(kg_emitter *e, kg_block block) {
   kg_exprs *exprs = e->exprs;
   const kg_nest *nest = e->nest;
   kg_expr across =
@@ -81,7 +82,7 @@ static void lower_warp_dot(kg_emitter *e, kg_block block, kg_pipeline p,
 }
 
 void kg_lower_gpu_dot(kg_emitter *e, kg_block block) {
-  block = kg_order_tiles(e, block);
+  block = order_tiles(e, block);
   kg_pipeline p = kg_new_pipeline(e, block);
   kg_pairing pairing = {0};
   for (int side = 0; side < 2; side++)

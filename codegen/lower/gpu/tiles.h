@@ -6,9 +6,6 @@
 #include "codegen/lower/gpu/layout.h"
 #include "codegen/lower/nest.h"
 
-/* Gives a block other tiles, in an order that suits the L2 cache: dot.c */
-kg_block kg_order_tiles(kg_emitter *e, kg_block block);
-
 /* Staging: pipeline.c */
 
 /* A factor's tile. It starts at `starts` in its spans, and chunks move it along side `moving`. */
