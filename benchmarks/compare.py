@@ -28,6 +28,9 @@ TOLERANCE = {torch.float32: 1e-4, torch.bfloat16: 2**-6}
 PEER_TOLERANCE = {torch.float32: 1e-4, torch.bfloat16: 2**-4}
 # A peer that is so many times slower than another gets no more turns.
 HOPELESS = 3
+# One whose call takes this long, and this many times another's, is timed by that call alone.
+# PyTorch needs a minute for a bf16 product on a processor without instructions for it.
+TOO_LONG_MS, FAR_SLOWER = 10_000, 20
 TORCH_DEVICES = {"cpu": "cpu", "cuda": "cuda", "hip": "cuda", "xpu": "xpu"}
 
 
@@ -67,7 +70,7 @@ class Comparison:
         self.frameworks = peers.Frameworks(options.peer_device)
 
     def ready_peers(
-        self, name: str, work: Workload, tensors: list[Tensor], judge: Judge
+        self, name: str, work: Workload, tensors: list[Tensor], judge: Judge, eager: peers.Peer
     ) -> dict[str, peers.Peer]:
         """Those that run the workload, and get it right."""
         using = self.frameworks
@@ -75,13 +78,14 @@ class Comparison:
         if using.jax_device:
             makers["XLA"] = partial(using.xla, work, tensors, self.options.turns)
         makers["Inductor"] = partial(using.inductor, work.in_torch, tensors)
+        makers["eager"] = lambda: eager
         libraries = libraries_for(name) if self.options.sizes == "gpu" else {}
-        for peer, function in {"eager": work.in_torch, **libraries}.items():
+        for peer, function in libraries.items():
             makers[peer] = partial(using.eager, function, tensors)
         ready = {}
         for peer, make in makers.items():
             try:
-                if not judge.accepts_peer((made := make()).results()):
+                if not judge.accepts_peer((made := make()).results):
                     raise RuntimeError("its result is wrong")
                 ready[peer] = made
             except RuntimeError as error:
@@ -93,7 +97,9 @@ class Comparison:
     ) -> tuple[list[dict[str, Any]], dict[str, list[float]]]:
         timer = peers.Peer.time_on_gpu if self.options.sizes == "gpu" else peers.Peer.time_on_cpu
         lines = []
-        theirs: dict[str, list[float]] = {peer: [] for peer in ready}
+        too_long = max(TOO_LONG_MS, FAR_SLOWER * min(made.once_ms for made in ready.values()))
+        theirs = {p: [made.once_ms] if made.once_ms > too_long else [] for p, made in ready.items()}
+        ready = {peer: made for peer, made in ready.items() if not theirs[peer]}
         for _ in range(self.options.turns):
             lines.append(ours.time(self.options.time))
             for peer, made in ready.items():
@@ -105,13 +111,12 @@ class Comparison:
     def measure(self, name: str, work: Workload, text: str, folder: Path) -> report.Row:
         tensors = work.tensors(self.options.peer_device, self.options.seed)
         widened = [t.float() if t.is_floating_point() else t for t in tensors]
-        judge = Judge(
-            *(self.frameworks.eager(work.in_torch, t).results() for t in (tensors, widened))
-        )
+        eager = self.frameworks.eager(work.in_torch, tensors)
+        judge = Judge(eager.results, self.frameworks.eager(work.in_torch, widened).results)
         tensor_mb = sum(t.nbytes for t in [*tensors, *judge.plain]) / 1e6
         ours = Ours(text, tensors, self.device["name"], folder)
         correct = judge.accepts_ours(ours.results())
-        ready = self.ready_peers(name, work, tensors, judge)
+        ready = self.ready_peers(name, work, tensors, judge, eager)
         if not ready:
             raise RuntimeError("no peer ran it")
         del judge, widened
