@@ -69,6 +69,11 @@ use_intel_opencl() {
   fi
   need_tool opencl intel-opencl-rt==2026.2.1 intel-cmplr-lib-rt==2026.2.1
   export OCL_ICD_VENDORS=$tools/opencl/vendors
+  # Without AVX-512 it spends most of a build polishing x86 code that a test runs once. These leave
+  # its optimiser of our SPIR-V as it is.
+  grep -qw avx512f /proc/cpuinfo || export CL_CONFIG_LLVM_OPTIONS=${CL_CONFIG_LLVM_OPTIONS-\
+-combiner-disabled -enable-misched=false -regalloc=fast -optimize-regalloc=false -disable-machine-licm \
+-disable-machine-cse -disable-machine-sink -disable-copyprop -disable-peephole -dag-maps-huge-region=16}
   if [[ ! -s $OCL_ICD_VENDORS/intel.icd ]]; then
     mkdir -p "$OCL_ICD_VENDORS"
     echo "$tools/opencl/lib/libintelocl.so" >"$OCL_ICD_VENDORS/intel.icd"

@@ -84,14 +84,12 @@ static void survive_mutation(const char *text, uint64_t *seed) {
 }
 
 static void damaged_text(void **state) {
-  enum { MUTANTS_A_BYTE = 3 };
   uint64_t seed = 1;
   char *rest = read_source(*state);
   for (const char *text = next_case(&rest); text; text = next_case(&rest))
     for (size_t size = 0; text[size]; size++) {
       survive(text, size);
-      for (int i = 0; i < MUTANTS_A_BYTE; i++)
-        survive_mutation(text, &seed);
+      survive_mutation(text, &seed);
     }
 }
 

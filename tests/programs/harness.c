@@ -1,6 +1,7 @@
 /* Finding the devices, and launching between guard bands. */
 #include "tests/programs/harness.h"
 
+#include "base/cpu.h"
 #include "base/status.h"
 
 #include <stdio.h>
@@ -51,7 +52,8 @@ int run_in_every_place(const struct CMUnitTest *tests, size_t count) {
   const char *only = getenv("KGEN_TEST_DEVICE");
   int failures = 0, places = 0;
   bool has_opencl = false;
-  if (has_avx2() && (!only || strcmp(only, "x86-64-v3") == 0)) {
+  bool is_hosts_own = strcmp(kg_host_target(), "x86-64-v3") == 0;
+  if (has_avx2() && (only ? strcmp(only, "x86-64-v3") == 0 : !is_hosts_own)) {
     failures += run_in((place){"cpu", "x86-64-v3", .is_cpu = true}, tests, count);
     places++;
   }
