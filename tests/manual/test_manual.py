@@ -35,6 +35,7 @@ EDITS = {
     "/team/kgen": "team",
     "--budget 60": "--budget 1",
     "64:16384": "64:256",
+    "rows=4096": "rows=64",
     "scripts/run ": "kgen ",
     "kgen bench ": "kgen bench --time 5 ",
     "scripts/with-rig build/bin/": "",
