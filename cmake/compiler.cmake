@@ -51,11 +51,7 @@ function(kgen_wide_main target)
   endif()
 endfunction()
 
-# Counting lines changes a build as a sanitizer does, so the same tests stand aside for it.
-if(KGEN_SANITIZE STREQUAL coverage)
-  add_compile_options(--coverage)
-  add_link_options(--coverage LINKER:--exclude-libs=libgcov.a)
-elseif(KGEN_SANITIZE)
+if(KGEN_SANITIZE)
   add_compile_options(-fsanitize=${KGEN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${KGEN_SANITIZE})
 endif()
