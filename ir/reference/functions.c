@@ -63,7 +63,10 @@ static kg_range tangent(kg_range a) {
 static kg_range power(kg_range base, kg_range exponent) {
   if (!signbit(base.low))
     return kg_corners(pow, base, exponent);
-  if (!kg_is_known(exponent))
+  /* A fractional power is NaN for a negative base, though not for -inf. */
+  bool hides_nan =
+      base.low == -INFINITY && !kg_is_known(base) && exponent.low != floor(exponent.low);
+  if (!kg_is_known(exponent) || hides_nan)
     return kg_any_float();
   kg_range r = kg_corners(pow, base, exponent);
   if (kg_spans_zero(base))
@@ -118,6 +121,8 @@ static kg_range image(kg_op op, const kg_range *x) {
   case KG_OP_SIN:
   case KG_OP_COS: return wave(functions[op].function, x[0]);
   case KG_OP_TAN: return tangent(x[0]);
+  case KG_OP_RSQRT:
+    return kg_spans_zero(x[0]) ? kg_any_float() : kg_monotonic(reciprocal_root, x[0]);
   case KG_OP_POW: return power(x[0], x[1]);
   case KG_OP_ATAN2: return angle(x[0], x[1]);
   case KG_OP_ASIN:
