@@ -2,6 +2,7 @@
 #include "cli/platform.h"
 
 #include "cli/messages.h"
+#include "cli/temporaries.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -12,17 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Every temporary file so far. A name holds this process's number, so one that is gone is no one
- * else's, and the list need never change under a handler. */
-typedef struct temporary_file {
-  const struct temporary_file *earlier;
-  char *name;
-} temporary_file;
-
-static const temporary_file *_Atomic temporaries;
-
 static void end_by(int number) {
-  for (const temporary_file *file = temporaries; file; file = file->earlier)
+  for (const temporary_file *file = newest_temporary(); file; file = file->earlier)
     unlink(file->name);
   (void)signal(number, SIG_DFL);
   (void)raise(number);
@@ -125,9 +117,7 @@ FILE *platform_create_beside(const char *path, char **temporary) {
     if (stream) {
       if (exists)
         (void)fchmod(fileno(stream), existing.st_mode & 0777);
-      temporary_file *noted = allocate(1, sizeof *noted);
-      *noted = (temporary_file){temporaries, format_text("%s", name)};
-      temporaries = noted;
+      note_temporary(name);
       *temporary = name;
       return stream;
     }

@@ -3,13 +3,13 @@
 
 #include "base/win32.h"
 #include "cli/messages.h"
+#include "cli/temporaries.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <io.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <wchar.h>
 
 static UINT earlier_code_page;
@@ -19,7 +19,16 @@ static void restore_console(void) {
   SetConsoleOutputCP(earlier_code_page);
 }
 
+/* The process then ends as it would have, and an open file goes with it. */
+static BOOL WINAPI remove_temporaries(DWORD event) {
+  (void)event;
+  for (const temporary_file *file = newest_temporary(); file; file = file->earlier)
+    platform_remove(file->name);
+  return FALSE;
+}
+
 void platform_start(void) {
+  SetConsoleCtrlHandler(remove_temporaries, TRUE);
   earlier_code_page = GetConsoleOutputCP();
   if (earlier_code_page && atexit(restore_console) == 0)
     SetConsoleOutputCP(CP_UTF8);
@@ -123,6 +132,25 @@ static bool widen(const char *path, kg_wide *wide) {
   return kg_widen_path(path, wide);
 }
 
+/* _wopen's files cannot be removed while they are open. */
+static int create_removable(const char *path) {
+  kg_wide wide;
+  if (!widen(path, &wide))
+    return -1;
+  HANDLE file = CreateFileW(wide.text, GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_DELETE, NULL,
+                            CREATE_NEW, FILE_ATTRIBUTE_NORMAL, NULL);
+  if (file != INVALID_HANDLE_VALUE)
+    return _open_osfhandle((intptr_t)file, _O_WRONLY | _O_BINARY);
+  switch (GetLastError()) {
+  case ERROR_FILE_EXISTS: errno = EEXIST; break;
+  case ERROR_PATH_NOT_FOUND: errno = ENOENT; break;
+  case ERROR_DISK_FULL: errno = ENOSPC; break;
+  case ERROR_INVALID_NAME: errno = EINVAL; break;
+  default: errno = EACCES;
+  }
+  return -1;
+}
+
 /* The new file takes its permissions from the folder. */
 FILE *platform_create_beside(const char *path, char **temporary) {
   enum { WRITABLE = 2 };
@@ -136,11 +164,9 @@ FILE *platform_create_beside(const char *path, char **temporary) {
   for (int attempt = 0;; attempt++) {
     char *name =
         format_text("%.*s.kgen-%lu-%d.tmp", folder_length, path, GetCurrentProcessId(), attempt);
-    int descriptor =
-        widen(name, &wide)
-            ? _wopen(wide.text, _O_WRONLY | _O_CREAT | _O_EXCL | _O_BINARY, _S_IREAD | _S_IWRITE)
-            : -1;
+    int descriptor = create_removable(name);
     if (descriptor >= 0) {
+      note_temporary(name);
       *temporary = name;
       return _fdopen(descriptor, "wb");
     }

@@ -1,5 +1,6 @@
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
-set(readers elements json messages npy output platform_posix safetensors tensor_file text)
+set(readers elements json messages npy output platform_posix safetensors temporaries tensor_file
+  text)
 list(TRANSFORM readers REPLACE ".+" "${PROJECT_SOURCE_DIR}/cli/\\0.c")
 set_source_files_properties(${PROJECT_SOURCE_DIR}/cli/platform_posix.c PROPERTIES
   COMPILE_DEFINITIONS _XOPEN_SOURCE=700)

@@ -60,6 +60,17 @@ kgen run twice.kir --device cpu -i "$deep/结果.npy" -o again.npy >/dev/null
 kgen run twice.kir --device cpu -i - -o - < <(cat "$deep/结果.npy") | cmp - again.npy
 kgen compile twice.kir --target host -o - | tee twice.kgb | expect 0 'u8[' run - --device cpu
 
+echo "Ctrl-C removes a temporary file that is still open."
+echo old >old.json
+env --default-signal wine "$installed/kgen.exe" profile soft.kir -d cpu --dim rows=20000 \
+  --runs 100000 --trace old.json &
+has_temporary() { compgen -G '.kgen-*.tmp' >/dev/null; }
+for _ in {1..600}; do has_temporary || sleep 0.05; done
+has_temporary
+kill -INT $!
+wait $! || true
+[[ $(find . -name '*.tmp') == '' && $(<old.json) == old ]]
+
 echo "The cache's usual place is under LOCALAPPDATA."
 unset KGEN_CACHE_DIR
 KGEN_CACHE=on expect 0 AppData/Local/kgen cache info
