@@ -11,6 +11,7 @@ typedef struct example {
   const char *program;
   const char *arguments[MOST_LISTED], *results[MOST_LISTED];
   double tolerance;
+  uint64_t first_seed;
 } example;
 
 static void check_result(const example *e, const kgen_port_info *port, const void *actual,
@@ -35,7 +36,7 @@ static void check(void **state, example e) {
   kgen_graph *graph = parse_program(e.program);
   const void *arguments[MOST_LISTED];
   parse_arguments(graph, e.arguments, arguments);
-  for (uint64_t seed = 0; seed < (where->is_cpu ? 3 : 1); seed++) {
+  for (uint64_t seed = e.first_seed; seed < e.first_seed + (where->is_cpu ? 3 : 1); seed++) {
     kgen_program *program = NULL;
     void *results[MOST_LISTED] = {0};
     size_t sizes[MOST_LISTED];
@@ -242,6 +243,15 @@ static void one_live_thread_updates_a_block(void **state) {
         {"1", "1", "0", "2"}, {"64"}, 1e-4);
 }
 
+/* The second kernel's guard is 0 <= 79 - thread, which Intel's CPU runtime would solve backwards
+ * after it has seen the first kernel. */
+static void a_short_only_block_stores_every_element(void **state) {
+  CHECK("func last(a: f32[], b: f32[]) { return select(b != 0, b, a) }\n"
+        "func f(x: f32[5, 17]) {\n"
+        "  return broadcast(reduce(last, x, constant(0.0, f32[]), axis=[1]), [16, 5], axes=[1]) }",
+        {"7"}, {"7"}, .first_seed = 949128);
+}
+
 static void a_lone_last_lane_is_stored_narrow(void **state) {
   CHECK("func f(x: u32[64], i: i32[1025]) { return u16(x[i]) }", {"7", "3"}, {"7"});
   CHECK("func f(x: i64[64], i: i32[33]) { return i8(x[i]), i32(x[i]) }", {"7", "3"}, {"7", "7"});
@@ -348,6 +358,7 @@ int main(void) {
       cmocka_unit_test(odd_symbolic_sizes_compile),
       cmocka_unit_test(threads_that_store_nothing_still_shuffle),
       cmocka_unit_test(a_short_last_block_stores_every_sum),
+      cmocka_unit_test(a_short_only_block_stores_every_element),
       cmocka_unit_test(a_lone_last_lane_is_stored_narrow),
       cmocka_unit_test(one_live_thread_updates_a_block),
       cmocka_unit_test(nan_passes_through_max_and_min),

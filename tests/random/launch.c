@@ -86,9 +86,13 @@ static const void *move_out(launch *l, const home *h) {
   move_elements(h, now, dense, false);
   if (h->written)
     move_elements(h, h->image, dense, true);
-  if (memcmp(now, h->image, h->bytes) != 0)
-    kg_raise(KGEN_ERROR_INTERNAL, "the program %s",
-             h->written ? "wrote outside a result" : "changed an argument");
+  size_t same = 0;
+  while (same < h->bytes && now[same] == h->image[same])
+    same++;
+  if (same < h->bytes)
+    kg_raise(KGEN_ERROR_INTERNAL, "the program %s, at byte %lld from its first element",
+             h->written ? "wrote outside a result" : "changed an argument",
+             (long long)same - (long long)h->first);
   return dense;
 }
 

@@ -39,9 +39,12 @@ static LLVMValueRef call_built_in(kg_llvm_emitter *e, const char *name, reach r,
   return call;
 }
 
+static LLVMValueRef wide_position(kg_llvm_emitter *e, const char *name) {
+  return call_built_in(e, name, THIS_THREAD, kg_integer(e, 64), KG_LIST(kg_i32(e, 0)));
+}
+
 static LLVMValueRef position(kg_llvm_emitter *e, const char *name) {
-  LLVMValueRef wide = call_built_in(e, name, THIS_THREAD, kg_integer(e, 64), KG_LIST(kg_i32(e, 0)));
-  return KG_BUILD(e, Trunc, wide, kg_integer(e, 32));
+  return KG_BUILD(e, Trunc, wide_position(e, name), kg_integer(e, 32));
 }
 
 static bool shuffles(const kg_tir_kernel *kernel) {
@@ -55,10 +58,13 @@ static bool shuffles(const kg_tir_kernel *kernel) {
 /* Threads that shuffle are numbered by sub-group and lane, which OpenCL does not promise of local
  * ids. Given a test of a local id, Intel's CPU runtime also drops the work-items that will store
  * nothing, though others read their lanes. It solves some such tests wrongly and crashes on others,
- * so an `or` with a zero that it cannot foresee hides the local id from it. */
+ * so an `or` with the group id's upper half, a zero, hides the local id from it. Every bit of that
+ * zero must be unknown to it, or it drops the `or` from tests that ignore the unknown bits. */
 static LLVMValueRef thread(kg_llvm_emitter *e) {
   if (e->target->warp == 1 || !shuffles(e->kernel)) {
-    LLVMValueRef zero = KG_BUILD(e, LShr, position(e, "_Z12get_group_idj"), kg_i32(e, 31));
+    LLVMValueRef upper = KG_BUILD(e, LShr, wide_position(e, "_Z12get_group_idj"),
+                                  LLVMConstInt(kg_integer(e, 64), 32, false));
+    LLVMValueRef zero = KG_BUILD(e, Trunc, upper, kg_integer(e, 32));
     return KG_BUILD(e, Or, position(e, "_Z12get_local_idj"), zero);
   }
   LLVMTypeRef word = kg_integer(e, 32);
