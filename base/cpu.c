@@ -2,6 +2,7 @@
 #include "base/cpu.h"
 
 #include "base/hash.h"
+#include "base/os.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -55,8 +56,10 @@ static const char *detect_target(void) {
     BMI_AVX2_BMI2 = 1 << 3 | 1 << 5 | 1 << 8,
     LZCNT = 1 << 5,
     AVX512_BF16 = 1 << 5,
+    AMX_BF16_TILE = 1 << 22 | 1 << 24,
     YMM_STATE = 0x06,
-    ZMM_STATE = 0xe6
+    ZMM_STATE = 0xe6,
+    TILE_STATE = 0x60000
   };
   const uint32_t avx512_f_dq_cd_bw_vl = 1U << 16 | 1U << 17 | 1U << 28 | 1U << 30 | 1U << 31;
   uint32_t basic = cpuid(1).ecx, extended = cpuid(0x80000001).ecx;
@@ -68,9 +71,11 @@ static const char *detect_target(void) {
     return "x86-64-v2" KG_SYSTEM_SUFFIX;
   if (!has(structured, avx512_f_dq_cd_bw_vl) || !has(saved_state(), ZMM_STATE))
     return "x86-64-v3" KG_SYSTEM_SUFFIX;
-  if (cpuid(7).eax >= 1 && has(cpuid_part(7, 1).eax, AVX512_BF16))
+  if (cpuid(7).eax < 1 || !has(cpuid_part(7, 1).eax, AVX512_BF16))
+    return "x86-64-v4" KG_SYSTEM_SUFFIX;
+  if (!has(cpuid(7).edx, AMX_BF16_TILE) || !has(saved_state(), TILE_STATE) || !kg_request_amx())
     return "x86-64-v4-bf16" KG_SYSTEM_SUFFIX;
-  return "x86-64-v4" KG_SYSTEM_SUFFIX;
+  return "x86-64-v4-amx";
 }
 
 const char *kg_host_target(void) {

@@ -11,7 +11,8 @@
 #define KG_SYSTEM_SUFFIX ""
 #endif
 
-/* "x86-64", perhaps with "-v2", "-v3", "-v4" or "-v4-bf16", or "aarch64", and that suffix. */
+/* "x86-64", perhaps with "-v2", "-v3", "-v4", "-v4-bf16" or "-v4-amx", or "aarch64", and that
+ * suffix. The first call asks the system for AMX, where there is some. */
 const char *kg_host_target(void);
 
 /* The maker's name for the processor, or an empty text. */

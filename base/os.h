@@ -37,6 +37,9 @@ unsigned kg_fork_generation(void);
 /* The processors that this process may keep busy, given its affinity and its CPU quota. */
 int kg_processor_count(void);
 uint64_t kg_physical_memory_bytes(void);
+/* Whether this process may now use AMX. Linux refuses while a thread's alternate signal stack is
+ * too small for the tiles, and afterwards refuses such stacks. On Windows it is always false. */
+bool kg_request_amx(void);
 
 /* A monotonic clock. */
 int64_t kg_now_ns(void);

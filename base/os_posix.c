@@ -163,6 +163,15 @@ uint64_t kg_physical_memory_bytes(void) {
   return (uint64_t)within_groups(bytes, "/sys/fs/cgroup/memory", ":memory:", memory_quota);
 }
 
+bool kg_request_amx(void) {
+#ifdef __x86_64__
+  enum { REQUEST_PERMISSION = 0x1023, TILE_DATA = 18 }; /* Headers before Linux 5.16 lack them. */
+  return syscall(SYS_arch_prctl, REQUEST_PERMISSION, TILE_DATA) == 0;
+#else
+  return false;
+#endif
+}
+
 int64_t kg_now_ns(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);

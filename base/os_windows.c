@@ -92,6 +92,8 @@ uint64_t kg_physical_memory_bytes(void) {
   return memory.ullTotalPhys;
 }
 
+bool kg_request_amx(void) { return false; }
+
 int64_t kg_now_ns(void) {
   LARGE_INTEGER now, rate;
   QueryPerformanceCounter(&now);

@@ -1,5 +1,6 @@
 /* A kernel's outline: which nest a grid position belongs to, and which family lowers it. */
 #include "codegen/lower/nest.h"
+#include "codegen/tir/amx.h"
 
 static kg_emitter begin_nest(kg_module *module, const kg_nest *nest) {
   kg_arena *arena = module->arena;
@@ -58,8 +59,12 @@ static void lower_for_cpu(kg_emitter *e, int64_t first, bool last) {
     begin = kg_tir_binary(b, KG_TIR_MAX, begin, kg_tir_int(b, KGEN_I64, 0));
   if (!last)
     end = kg_tir_binary(b, KG_TIR_MIN, end, kg_tir_int(b, KGEN_I64, e->nest->grid->value));
+  if (e->nest->schedule.amx)
+    kg_tir_amx_mark(b, KG_TIR_AMX_BEGIN);
   lower_block(e, kg_tir_loop(b, begin, end, kg_tir_int(b, KGEN_I64, 1)));
   kg_tir_close(b);
+  if (e->nest->schedule.amx)
+    kg_tir_amx_mark(b, KG_TIR_AMX_END);
 }
 
 static void lower_for_gpu(kg_emitter *e, int64_t first, bool last) {

@@ -80,6 +80,12 @@ static double count_accesses(const kg_survey *s, kg_nest *nest) {
   return traffic;
 }
 
+static double product_cost(const kg_target *target, const kg_schedule *schedule) {
+  if (!kg_is_cpu(target))
+    return GPU_PRODUCT_COST / kg_unit_at(schedule->unit)->speed;
+  return CPU_PRODUCT_COST / (schedule->amx ? KG_AMX_SPEED : schedule->paired ? KG_PAIRED_SPEED : 1);
+}
+
 void kg_estimate_tiles(const kg_survey *s, kg_nest *nest) {
   const kg_target *target = s->target;
   const kg_contraction *c = nest->contraction;
@@ -102,11 +108,7 @@ void kg_estimate_tiles(const kg_survey *s, kg_nest *nest) {
     nest->operations += EXPONENTIAL_COST * s->inner * s->outer / (double)nest->schedule.tile;
   }
   nest->flops += 2 * products;
-  nest->operations +=
-      products *
-      (kg_is_cpu(target) ? CPU_PRODUCT_COST
-                         : GPU_PRODUCT_COST / kg_unit_at(nest->schedule.unit)->speed) /
-      (nest->schedule.paired ? 2 : 1);
+  nest->operations += products * product_cost(target, &nest->schedule);
   double moving = count_accesses(s, nest) / target->bytes_per_ns;
   /* Many a CPU has fewer cores than the typical one, so a small grid is only half a fault. */
   double busy = kg_typical(nest->grid) / target->compute_units + (kg_is_cpu(target) ? 0.5 : 0.01);

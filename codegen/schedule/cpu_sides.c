@@ -48,13 +48,17 @@ static double staging_cost(const kg_survey *s, kg_term *factor, const kg_span *a
   return cost;
 }
 
+static bool suits_amx(const kg_survey *s, const kg_contraction *c) {
+  return s->target->capabilities & KG_CAN_AMX && kg_can_pair(s, c);
+}
+
 static double left_cost(const kg_survey *s, const kg_contraction *c, int lanes) {
   kg_term *left = kg_can_pair(s, c) ? kg_narrow_factor(c->products[0].left) : c->products[0].left;
   if (c->patch)
     return (double)PATCHING * (double)kg_patch_length(c->patch, USUAL_ROWS) /
            (double)(USUAL_ROWS * c->patch->taps);
   if (left->kind == KG_TERM_LOAD && is_one_run(s, left, &c->depth))
-    return 0;
+    return suits_amx(s, c) ? COPYING / 2.0 : 0;
   return staging_cost(s, left, &c->depth, &c->rows, lanes);
 }
 
@@ -63,7 +67,9 @@ double kg_cpu_product_time(const kg_survey *s, const kg_contraction *c) {
   double rows = extent_of(s, &c->rows), columns = extent_of(s, &c->columns);
   double vectors = ceil(columns / lanes), tiles = ceil(columns / USUAL_COLUMNS);
   /* A lone vector takes a load for every multiply-add. */
-  double multiplying = rows * fmax(vectors, 1.2) / (kg_can_pair(s, c) ? 2 : 1);
+  double multiplying = rows * fmax(vectors, 1.2) / (kg_can_pair(s, c) ? KG_PAIRED_SPEED : 1);
+  if (suits_amx(s, c))
+    multiplying = fmax(rows, KG_AMX_LINES) * vectors / KG_AMX_SPEED;
   double sharers = fmin(fmax(USUAL_SHARERS / tiles, 1), ceil(rows / USUAL_ROWS));
   double right =
       vectors * sharers * staging_cost(s, c->products[0].right, &c->columns, &c->depth, lanes);

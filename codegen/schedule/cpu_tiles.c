@@ -16,6 +16,10 @@ enum {
   PATCH_BYTES = 384 << 10,
   MOST_ROWS = 192,
   MOST_COLUMNS = 512,
+  AMX_DEPTH_BYTES = 1024, /* Its strips are taller. */
+  AMX_KEPT_BYTES = 5 << 18,
+  AMX_ROWS = 512,
+  AMX_COLUMNS = 256,
   WIDEST_HEAD = 512,
   MOST_KEYS = 96,
   KEYS_BYTES = 16 << 10, /* Of a tile of scores. */
@@ -55,6 +59,12 @@ static void choose_registers(kg_survey *s, kg_schedule *schedule, double lines, 
     }
   if (isinf(least))
     schedule->height = schedule->unroll = 1;
+}
+
+static void choose_amx_tiles(kg_survey *s, kg_schedule *schedule, double lines, double width) {
+  schedule->vector = KG_AMX_LINES;
+  schedule->height = KG_AMX_LINES * (kg_decide(s, lines > KG_AMX_LINES) ? 2 : 1);
+  schedule->unroll = kg_decide(s, width > KG_AMX_LINES) ? 2 : 1;
 }
 
 static void split_if_idle(kg_survey *s, kg_schedule *schedule, double blocks) {
@@ -100,22 +110,29 @@ static void tile_for_streaming(kg_survey *s, const kg_contraction *c, kg_schedul
       even_piece(s->inner, vectors * schedule->vector / (double)(schedule->tile * c->count), 16);
 }
 
+static int64_t choose_depth(kg_survey *s, const kg_contraction *c, bool amx, int bytes) {
+  if (s->random)
+    return kg_vary(s, 0, 16, 64);
+  int unit = amx ? KG_AMX_DEPTH : 16;
+  /* Whole runs of the depth stage without masks. */
+  kg_expr run = kg_last_axis(&c->depth)->extent;
+  if (c->depth.count > 1 && kg_is_const(run) && run->value <= 256)
+    unit = (int)(run->value * (1 + run->value % 2));
+  return even_piece(s->inner, kg_leeway(s) * (amx ? AMX_DEPTH_BYTES : DEPTH_BYTES) / bytes, unit);
+}
+
 static void tile_dot(kg_survey *s, const kg_contraction *c, kg_schedule *schedule) {
   double batch = extent_of(s, &c->batch), rows = extent_of(s, &c->rows),
          columns = extent_of(s, &c->columns);
   schedule->paired = kg_can_pair(s, c);
   int bytes = schedule->paired ? 2 : kg_dtype_bytes(c->dtype), cores = s->target->compute_units;
-  choose_registers(s, schedule, rows, columns);
+  schedule->amx = schedule->paired && s->target->capabilities & KG_CAN_AMX && kg_decide(s, true);
+  (schedule->amx ? choose_amx_tiles : choose_registers)(s, schedule, rows, columns);
   int panel = schedule->unroll * schedule->vector;
-  /* Whole runs of the depth stage without masks. */
-  kg_expr run = kg_last_axis(&c->depth)->extent;
-  int unit = c->depth.count > 1 && kg_is_const(run) && run->value <= 256 ? (int)run->value : 16;
-  unit *= 1 + unit % 2;
-  schedule->depth = s->random ? kg_vary(s, 0, 16, 64)
-                              : even_piece(s->inner, kg_leeway(s) * DEPTH_BYTES / bytes, unit);
+  schedule->depth = choose_depth(s, c, schedule->amx, bytes);
   double widest = fmin((double)CHUNK_VECTORS * s->target->vector_bytes /
                            ((double)schedule->depth * bytes * c->count),
-                       MOST_COLUMNS);
+                       schedule->amx ? AMX_COLUMNS : MOST_COLUMNS);
   widest *= kg_leeway(s);
   schedule->tile = even_piece(columns, fmax(floor(widest / panel), 1) * panel, panel);
   /* Cores that split the rows stage the same columns, so few rows go with narrow tiles. */
@@ -124,9 +141,12 @@ static void tile_dot(kg_survey *s, const kg_contraction *c, kg_schedule *schedul
     schedule->tile = even_piece(columns, (double)schedule->tile - panel, panel);
   double blocks = batch * ceil(columns / (double)schedule->tile);
   /* Turned rows are stored as vectors. */
-  int band = c->turned && rows > 2 * MOST_ROWS ? ROW_BAND : schedule->height;
-  schedule->rows = even_piece(
-      rows, kg_leeway(s) * fmax(fmin(rows * blocks / (4 * cores), MOST_ROWS), ROW_BAND), band);
+  int band = c->turned && rows > 2 * MOST_ROWS && !schedule->amx ? ROW_BAND : schedule->height;
+  double tallest = fmin(rows * blocks / (4 * cores), MOST_ROWS);
+  /* AMX outruns L3, so panels that do not stay in L2 must serve more rows each time. */
+  if (schedule->amx && s->inner * (double)(schedule->tile * bytes * c->count) > AMX_KEPT_BYTES)
+    tallest = fmin(rows * blocks / cores, AMX_ROWS);
+  schedule->rows = even_piece(rows, kg_leeway(s) * fmax(tallest, ROW_BAND), band);
   while (c->patch && schedule->rows > ROW_BAND &&
          kg_patch_length(c->patch, schedule->rows) * c->patch->channel_count * bytes > PATCH_BYTES)
     schedule->rows -= band;

@@ -270,7 +270,7 @@ void kg_print_schedule(kg_text *out, const kg_nest *nest) {
   if (s->stages)
     kg_print(out, ", %s, stages %d", kg_unit_at(s->unit)->name, s->stages);
   if (s->height)
-    kg_print(out, ", height %d%s", s->height, s->paired ? ", paired" : "");
+    kg_print(out, ", height %d%s", s->height, s->amx ? ", amx" : s->paired ? ", paired" : "");
   if (s->rows)
     kg_print(out, ", tile %" PRId64 " x %" PRId64 " x %" PRId64, s->rows, s->tile, s->depth);
   else if (s->tile)

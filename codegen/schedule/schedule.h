@@ -42,6 +42,7 @@ typedef struct kg_schedule {
   kgen_dtype weights; /* What the program rounds attention's weights to, if f16 or bf16. */
   bool contracts;     /* Whether products join their sums as FMAs. */
   bool paired;   /* On a CPU, whether bf16 factors stay narrow and multiply two steps at once. */
+  bool amx;      /* Whether they then multiply in tiles, and `height` is 16 or 32. */
   bool resident; /* What one pass over a row computes is kept for the next. */
   bool online;   /* Folds that depend on others were merged with them where a rule allowed. */
 } kg_schedule;

@@ -93,6 +93,8 @@ bool kg_tile_for_cpu(kg_survey *s, const kg_contraction *c, kg_schedule *schedul
 
 /* Whether a CPU could keep the factors in bf16, and multiply two steps at once. */
 bool kg_can_pair(const kg_survey *s, const kg_contraction *c);
+/* How many times as fast as in f32 a CPU then multiplies. */
+enum { KG_PAIRED_SPEED = 2, KG_AMX_SPEED = 8 };
 /* For choosing which side of a CPU's product lies along its vectors. In multiply-adds of vectors.
  */
 double kg_cpu_product_time(const kg_survey *s, const kg_contraction *c);

@@ -55,6 +55,7 @@ static const kg_target targets[] = {
     {"x86-64-v3", X86(3, 32, 16, AVX2)},
     {"x86-64-v4", X86(4, 64, 32, AVX512)},
     {"x86-64-v4-bf16", X86(4, 64, 32, AVX512 | KG_CAN_DOT_PAIRS)},
+    {"x86-64-v4-amx", X86(4, 64, 32, AVX512 | KG_CAN_DOT_PAIRS | KG_CAN_AMX)},
     {"x86-64-windows", X86(1, 16, 16, 0), .windows = 1},
     {"x86-64-v2-windows", X86(2, 16, 16, 0), .windows = 1},
     {"x86-64-v3-windows", X86(3, 32, 16, AVX2), .windows = 1},

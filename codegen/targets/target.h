@@ -18,11 +18,15 @@ typedef enum kg_capability {
   KG_CAN_PERMUTE_LANES = 1 << 5, /* LOOKUP of 32-bit lanes in one instruction */
   KG_CAN_DOT_PAIRS = 1 << 7,     /* DOT_PAIRS */
   KG_CAN_ESTIMATE_RSQRT = 1 << 6, /* RSQRT_APPROX in f32, to 14 bits and with subnormals kept */
+  KG_CAN_AMX = 1 << 8,            /* The ops of AMX */
   KG_CAN_COPY = 1 << 16,          /* COPY, COMMIT and AWAIT */
   KG_CAN_DPAS = 1 << 17,          /* Intel's matrix instructions */
   KG_CAN_GROUP = 1 << 19,         /* The ops of warpgroups, boxes and signals */
   KG_MAY_USE_TF32 = 1 << 18       /* No row has it: it stands for the option. */
 } kg_capability;
+
+/* An AMX tile has this many lines, each of as many f32 or of twice as many bf16. */
+enum { KG_AMX_TILES = 8, KG_AMX_LINES = 16, KG_AMX_DEPTH = 2 * KG_AMX_LINES };
 
 /* Plain data, so that it can be sent to the worker and hashed into a key. */
 typedef struct kg_target {

@@ -94,6 +94,8 @@ static void print_operands(kg_text *out, const kg_tir_kernel *kernel,
   case KG_TIR_GROUP_AWAIT:
   case KG_TIR_AWAIT:
   case KG_TIR_DIM: kg_print(out, " %" PRId64, in->immediate); break;
+  case KG_TIR_AMX_LOAD:
+  case KG_TIR_AMX_STORE:
   case KG_TIR_ADDRESS: kg_print(out, " m%" PRId64, in->immediate); break;
   default: break;
   }

@@ -41,7 +41,8 @@ static inline int kg_tir_width(kgen_dtype dtype) {
 }
 
 typedef enum kg_tir_flag {
-  KG_TIR_STREAM = 1 << 0,      /* STORE: bypass the caches; unmasked, and aligned to its size. */
+  /* STORE: bypass the caches; unmasked, and aligned to its size. AMX_LOAD: spare L1. */
+  KG_TIR_STREAM = 1 << 0,
   KG_TIR_NO_WRAP = 1 << 1,     /* ADD, SUB, MUL: the signed result fits. */
   KG_TIR_UNLIKELY = 1 << 2,    /* IF */
   KG_TIR_LEFT_TURNED = 1 << 9, /* GROUP_MATRIX: a factor's lines run across the depth. */

@@ -7,9 +7,10 @@
 
 const char *settings_line(kg_arena *arena, unsigned choice) {
   static const char *const targets[] = {
-      "x86-64-v3", "x86-64-v3", "x86-64-v4-bf16", "x86-64", "x86-64-v4-windows", "aarch64", "sm_75",
-      "sm_80",     "sm_90a",    "sm_120",         "gfx942", "gfx1100",           "gfx1201", "spirv",
-      "spirv-sg1", "pvc"};
+      "x86-64-v3", "x86-64-v4-amx", "x86-64-v4-bf16", "x86-64", "x86-64-v4-windows",
+      "aarch64",   "sm_75",         "sm_80",          "sm_90a", "sm_120",
+      "gfx942",    "gfx1100",       "gfx1201",        "spirv",  "spirv-sg1",
+      "pvc"};
   uint64_t bits = kg_hash(&choice, sizeof choice);
   return kg_format(arena, "# %s%s%s%s%s\n", targets[(bits >> 32) % KG_COUNT(targets)],
                    bits & 7 ? "" : " strict", bits >> 3 & 7 ? "" : " tf32",

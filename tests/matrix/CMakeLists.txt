@@ -13,6 +13,9 @@ endif()
 kgen_test(matrix_masked masked.c ${support})
 set_tests_properties(matrix_masked PROPERTIES LABELS heavy)
 
+kgen_test(matrix_cpu cpu.c ${support})
+add_test(NAME matrix_cpu_refused COMMAND test_matrix_cpu refused)
+
 kgen_test(matrix_plans plans.c ${support})
 
 add_test(NAME matrix_machine_code COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/machine_code.sh

@@ -33,6 +33,8 @@ static const example dots[] = {
     {"no depth", 1, "(a: f32[m, k], b: f32[k, n]) { return a @ b + 1 }", {7, 0, 33}},
     {"bf16, odd depth", 1, "(a: bf16[37, 75], b: bf16[75, 70]) { return a @ b }"},
     {"bf16, transposed", 1, "(a: bf16[40, 96], b: bf16[72, 96]) { return a @ transpose(b) }"},
+    {"bf16, symbolic", 1, "(a: bf16[m, k], b: bf16[k, n]) { return a @ b + 1 }", {35, 531, 19}},
+    {"bf16, no depth", 1, "(a: bf16[m, k], b: bf16[k, n]) { return a @ b + 1 }", {7, 0, 33}},
     {"f16", 1, "(a: f16[33, 64], b: f16[64, 40]) { return matmul(a, b, f32) }"},
     {"f64", 1, "(a: f64[21, 35], b: f64[35, 30]) { return a @ b }"},
     {"int8", 1, "(a: i8[33, 70], b: i8[41, 70]) { return matmul(a, transpose(b), i32) }"},

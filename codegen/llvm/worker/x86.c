@@ -1,4 +1,4 @@
-/* x86-64, from SSE2 to AVX-512, for Linux and Windows. */
+/* x86-64, from SSE2 to AVX-512 and AMX, for Linux and Windows. */
 #include "codegen/llvm/worker/emit.h"
 #include "codegen/llvm/worker/tools.h"
 
@@ -13,8 +13,9 @@ static kg_machine set_up(kg_arena *arena, const kg_target *target) {
   return (kg_machine){
       .triple = target->windows ? "x86_64-w64-windows-gnu" : "x86_64-unknown-linux-gnu",
       target->generation > 1 ? kg_format(arena, "x86-64-v%d", target->generation) : "x86-64",
-      kg_format(arena, "%s%s", target->generation >= 3 ? "+fast-gather,-prefer-256-bit" : "",
-                target->capabilities & KG_CAN_DOT_PAIRS ? ",+avx512bf16" : "")};
+      kg_format(arena, "%s%s%s", target->generation >= 3 ? "+fast-gather,-prefer-256-bit" : "",
+                target->capabilities & KG_CAN_DOT_PAIRS ? ",+avx512bf16" : "",
+                target->capabilities & KG_CAN_AMX ? ",+amx-tile,+amx-bf16" : "")};
 }
 
 static void begin_kernel(kg_llvm_emitter *e) {
@@ -131,6 +132,31 @@ static LLVMValueRef dot_pairs(kg_llvm_emitter *e, kg_step s) {
                  KG_LIST(s.z, KG_BUILD(e, BitCast, s.y, pairs), KG_BUILD(e, BitCast, s.x, pairs)));
 }
 
+static LLVMValueRef run(kg_llvm_emitter *e, const char *name, LLVMValueRef *arguments) {
+  return kg_call(e, name, LLVMVoidTypeInContext(e->context), arguments);
+}
+
+/* A palette's number, then each tile's bytes a line as a u16, then each one's lines. */
+static LLVMValueRef tile_configuration(kg_llvm_emitter *e) {
+  enum { BYTES = 64, WIDTHS = 16, HEIGHTS = 48 };
+  static const char name[] = "kgen_tiles";
+  LLVMValueRef known = LLVMGetNamedGlobal(e->module, name);
+  char bytes[BYTES] = {1};
+  for (int i = 0; i < KG_AMX_TILES; i++) {
+    bytes[WIDTHS + 2 * i] = 2 * KG_AMX_DEPTH;
+    bytes[HEIGHTS + i] = KG_AMX_LINES;
+  }
+  return known ? known
+               : kg_add_constant(e, name, LLVMConstStringInContext(e->context, bytes, BYTES, true));
+}
+
+static LLVMValueRef move_tile(kg_llvm_emitter *e, kg_step s) {
+  const char *name = s.in->op == KG_TIR_AMX_STORE  ? "llvm.x86.tilestored64"
+                     : s.in->flags & KG_TIR_STREAM ? "llvm.x86.tileloaddt164"
+                                                   : "llvm.x86.tileloadd64";
+  return run(e, name, KG_LIST(s.z, kg_element_address(e, s.in, s.x), s.y));
+}
+
 static LLVMValueRef emit(kg_llvm_emitter *e, kg_step s) {
   int level = e->target->generation;
   switch (s.in->op) {
@@ -150,8 +176,13 @@ static LLVMValueRef emit(kg_llvm_emitter *e, kg_step s) {
   case KG_TIR_CEIL:
   case KG_TIR_TRUNC:
   case KG_TIR_RINT: return level < 2 ? kg_soft_round(e, s) : NULL;
-  case KG_TIR_FENCE:
-    return kg_call(e, "llvm.x86.sse.sfence", LLVMVoidTypeInContext(e->context), KG_LIST(NULL));
+  case KG_TIR_FENCE: return run(e, "llvm.x86.sse.sfence", KG_LIST(NULL));
+  case KG_TIR_AMX_BEGIN: return run(e, "llvm.x86.ldtilecfg", KG_LIST(tile_configuration(e)));
+  case KG_TIR_AMX_END: return run(e, "llvm.x86.tilerelease", KG_LIST(NULL));
+  case KG_TIR_AMX_ZERO: return run(e, "llvm.x86.tilezero", KG_LIST(s.x));
+  case KG_TIR_AMX_LOAD:
+  case KG_TIR_AMX_STORE: return move_tile(e, s);
+  case KG_TIR_AMX_DOT: return run(e, "llvm.x86.tdpbf16ps", KG_LIST(s.x, s.y, s.z));
   default: return kg_cpu_emit(e, s);
   }
 }

@@ -75,6 +75,21 @@ static void write_sums(kg_emitter *e, kg_matrix to, const kg_ref *sums, bool add
   }
 }
 
+static void multiply_in_registers(kg_emitter *e, const kg_left *left, kg_expr line, kg_matrix right,
+                                  const kg_fetch *fetch, kg_matrix to, kg_expr adding) {
+  kg_ref sums[KG_MAX_SUMS];
+  kg_multiply(e, left, line, right, fetch, sums);
+  if (kg_equals(adding, 0)) {
+    write_sums(e, to, sums, false);
+    return;
+  }
+  kg_tir_if(e->b, kg_emit_condition(e, adding), 0);
+  write_sums(e, to, sums, true);
+  kg_tir_else(e->b);
+  write_sums(e, to, sums, false);
+  kg_tir_close(e->b);
+}
+
 /* `fetch` comes with the first of the strip's turns. */
 static void multiply_strip(const dot *d, const kg_left *lefts, kg_fetch fetch, kg_expr line,
                            kg_expr chunk, const kg_outcome *outcomes) {
@@ -82,24 +97,22 @@ static void multiply_strip(const dot *d, const kg_left *lefts, kg_fetch fetch, k
   kg_fetch none = {0};
   kg_expr panel = kg_open_pieces(e, d->columns, d->panel);
   fetch.turn = fetch.start ? kg_add(e->exprs, fetch.turn, panel) : NULL;
+  kg_expr adding = d->one_chunk ? kg_number(e, 0) : kg_less(e->exprs, kg_number(e, 0), chunk);
   for (int i = 0; i < d->c->count; i++) {
-    kg_ref sums[KG_MAX_SUMS];
     kg_matrix to =
         kg_submatrix(e, outcomes[i].matrix, kg_number(e, 0), kg_scale(e->exprs, panel, d->panel));
-    kg_multiply(e, &lefts[i], line, panel_of(d, i, chunk, panel), i ? &none : &fetch, sums);
-    if (!d->one_chunk) {
-      kg_tir_if(e->b, kg_emit_condition(e, kg_less(e->exprs, kg_number(e, 0), chunk)), 0);
-      write_sums(e, to, sums, true);
-      kg_tir_else(e->b);
-    }
-    write_sums(e, to, sums, false);
-    if (!d->one_chunk)
-      kg_tir_close(e->b);
+    kg_matrix right = panel_of(d, i, chunk, panel);
+    if (e->nest->schedule.amx)
+      kg_multiply_on_amx(e, &lefts[i], right, i ? &none : &fetch, to, adding);
+    else
+      multiply_in_registers(e, &lefts[i], line, right, i ? &none : &fetch, to, adding);
   }
   kg_tir_close(e->b);
 }
 
 static kg_left prepare_left(const dot *d, kg_tile tile) {
+  if (d->e->nest->schedule.amx)
+    return kg_prepare_left_for_amx(d->e, tile);
   return d->c->patch ? (kg_left){tile, .patch = &d->patch} : kg_prepare_left(d->e, tile, false);
 }
 
@@ -125,7 +138,7 @@ static void multiply_chunk(const dot *d, kg_expr chunk, kg_side depth, kg_expr i
                            kg_fetch fetch) {
   kg_emitter *e = d->e;
   int height = e->nest->schedule.height, band = height;
-  for (int i = 0; i < d->c->count && !d->c->patch; i++)
+  for (int i = 0; i < d->c->count && !d->c->patch && !e->nest->schedule.amx; i++)
     if (kg_runs_across(e, (kg_tile){d->c->products[i].left, d->batch, d->rows, depth}))
       band = TURNED_BAND;
   kg_expr which = kg_open_pieces(e, d->rows, band);
@@ -188,6 +201,7 @@ static void allocate(dot *d, kg_expr chunks) {
   d->panel = (int64_t)schedule->unroll * schedule->vector;
   d->panels = schedule->tile / d->panel;
   d->panel_lines = (schedule->depth + schedule->vector - 1) / schedule->vector * schedule->vector;
+  d->panel_lines = schedule->amx ? kg_amx_depth(d->panel_lines) : d->panel_lines;
   d->panel_lines /= schedule->paired ? 2 : 1;
   int64_t slot = d->panel_lines * schedule->tile;
   int64_t most = MOST_KEPT_BYTES / (slot * kg_dtype_bytes(d->c->dtype) * d->c->count);

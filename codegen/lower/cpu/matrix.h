@@ -48,7 +48,7 @@ void kg_stage_along(kg_emitter *e, kg_tile tile, kg_matrix to);
 /* The same, by way of a transposition if that reads better. */
 void kg_stage(kg_emitter *e, kg_tile tile, kg_matrix to);
 /* For a right factor: zeros follow a short line, up to the pitch. Under a paired schedule each
- * element of `to` takes the bf16 of two lines. */
+ * element of `to` takes the bf16 of two lines, and for AMX zeros fill the last step. */
 void kg_stage_padded(kg_emitter *e, kg_tile tile, kg_matrix to);
 
 /* Prefetching: fetch.c */
@@ -108,6 +108,19 @@ kg_left kg_prepare_left(kg_emitter *e, kg_tile tile, bool any_layout);
  * are the depth: line by line. Lines past the tile's last give something harmless. */
 void kg_multiply(kg_emitter *e, const kg_left *left, kg_expr line, kg_matrix right,
                  const kg_fetch *fetch, kg_ref *sums);
+
+/* The same on AMX: amx.c */
+
+/* A depth, rounded up to whole steps. */
+static inline int64_t kg_amx_depth(int64_t depth) {
+  return (depth + KG_AMX_DEPTH - 1) / KG_AMX_DEPTH * KG_AMX_DEPTH;
+}
+
+/* For a tile of at most `height` lines. */
+kg_left kg_prepare_left_for_amx(kg_emitter *e, kg_tile tile);
+/* Writes the products to `sums`, or where `adding` holds, adds them. */
+void kg_multiply_on_amx(kg_emitter *e, const kg_left *left, kg_matrix right, const kg_fetch *fetch,
+                        kg_matrix sums, kg_expr adding);
 
 /* The epilogue: epilogue.c */
 

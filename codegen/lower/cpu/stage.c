@@ -118,7 +118,11 @@ static kg_ref read_bits(kg_emitter *e, kg_matrix m, kg_expr line, int vector) {
 static void pair_lines(kg_emitter *e, kg_matrix from, kg_expr lines, kg_matrix to) {
   kg_tir *b = e->b;
   kg_clear_matrix(e, kg_submatrix(e, from, lines, NULL), kg_number(e, 1));
-  kg_expr pair = kg_open_loop(e, kg_ceil_div(e->exprs, lines, kg_number(e, 2)));
+  kg_expr pairs = kg_ceil_div(e->exprs, lines, kg_number(e, 2));
+  if (e->nest->schedule.amx && lines->multiple % KG_AMX_DEPTH)
+    kg_clear_matrix(e, kg_submatrix(e, to, pairs, NULL),
+                    kg_mod(e->exprs, kg_scale(e->exprs, pairs, -1), kg_number(e, KG_AMX_LINES)));
+  kg_expr pair = kg_open_loop(e, pairs);
   kg_expr even = kg_scale(e->exprs, pair, 2);
   for (int v = 0; v < e->nest->schedule.unroll; v++) {
     kg_ref high = kg_tir_binary(b, KG_TIR_SHL, read_bits(e, from, kg_offset(e->exprs, even, 1), v),

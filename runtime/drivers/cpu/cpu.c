@@ -27,9 +27,12 @@ static kgen_status count(int *devices) {
 
 static kgen_status describe(kg_hardware *hardware) {
   /* Each of these runs all that follow it. */
-  static const char *const x86_levels[] = {
-      "x86-64-v4-bf16" KG_SYSTEM_SUFFIX, "x86-64-v4" KG_SYSTEM_SUFFIX, "x86-64-v3" KG_SYSTEM_SUFFIX,
-      "x86-64-v2" KG_SYSTEM_SUFFIX, "x86-64" KG_SYSTEM_SUFFIX};
+  static const char *const x86_levels[] = {"x86-64-v4-amx",
+                                           "x86-64-v4-bf16" KG_SYSTEM_SUFFIX,
+                                           "x86-64-v4" KG_SYSTEM_SUFFIX,
+                                           "x86-64-v3" KG_SYSTEM_SUFFIX,
+                                           "x86-64-v2" KG_SYSTEM_SUFFIX,
+                                           "x86-64" KG_SYSTEM_SUFFIX};
   const char *host = kg_host_target();
   kg_hardware_accept(hardware, "%s", host);
   bool below_host = false;
