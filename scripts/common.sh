@@ -153,6 +153,14 @@ run_tests() {
     --parallel "$(nproc)" --output-on-failure --no-tests=error --timeout 900 "$@"
 }
 
+# The same for a build with AddressSanitizer. LLVM allocates so much that the default quarantine is
+# all page faults. GCC 12 guesses the bounds of a loaded library's thread-local block, and a wrong
+# guess crashes the search for leaks.
+run_sanitized_tests() {
+  ASAN_OPTIONS=quarantine_size_mb=16:malloc_context_size=8:intercept_tls_get_addr=0 \
+    LSAN_OPTIONS=suppressions=$root/.ci/leaks.txt:print_suppressions=0 run_tests "$@"
+}
+
 # is_configured FOLDER -DNAME=VALUE... Configuring again would disturb whatever is using the folder.
 is_configured() {
   local option
@@ -176,4 +184,10 @@ build_in() {
   ) 9>"$folder/script.lock" >"$log" 2>&1 </dev/null && return
   grep -v '^\[[0-9]*/[0-9]*\]' "$log" | tail -n 60 >&2
   die "the build failed; the whole log is $log"
+}
+
+# build_sanitized FOLDER TARGET SANITIZERS CMAKE-ARGUMENT... At -O1 they build in half the time, and
+# see no less.
+build_sanitized() {
+  build_in "$1" "$2" -DKGEN_SANITIZE="$3" -DCMAKE_C_FLAGS_RELWITHDEBINFO="-O1 -g1" "${@:4}"
 }
