@@ -5,6 +5,6 @@ foreach(subject explain tune usage tensors commands cache interrupt)
     _XOPEN_SOURCE=700 KGEN_COMMAND_DIR="$<TARGET_FILE_DIR:kgen-cli>")
 endforeach()
 
-# A sanitizer's shadow memory would not fit under its caps.
-add_test(NAME cli_limits COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/limits.sh $<TARGET_FILE:kgen-cli>)
+add_test(NAME cli_limits COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/limits.sh $<TARGET_FILE:kgen-cli>
+  "${KGEN_SANITIZE}")
 set_tests_properties(cli_limits PROPERTIES LABELS slow)

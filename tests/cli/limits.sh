@@ -2,18 +2,28 @@
 # Past each stated limit, the command says which, within caps on its memory and processor time that
 # are far below what obeying the input would take.
 set -euo pipefail
-kgen=$1
+kgen=$1 sanitizers=${2:-}
 export KGEN_NUM_THREADS=1
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 cd "$work"
 failures=0
 
+# cap MIB. A sanitizer's shadow memory would not fit, so there it is a cap on each allocation.
+cap() {
+  ulimit -t 10
+  if [[ -n $sanitizers ]]; then
+    export ASAN_OPTIONS=${ASAN_OPTIONS:-}:allocator_may_return_null=1:max_allocation_size_mb=$1
+  else
+    ulimit -v $(($1 << 10))
+  fi
+}
+
 # refuses MIB STATUS FRAGMENT ARGUMENTS...
 refuses() {
   local mib=$1 wanted=$2 fragment=$3 status=0
   shift 3
-  (ulimit -v $((mib << 10)) -t 10 && exec "$kgen" "$@") >out 2>errors || status=$?
+  (cap "$mib" && exec "$kgen" "$@") >out 2>errors || status=$?
   if ((status != wanted)) || ! grep -qF -- "$fragment" errors; then
     echo "kgen $* gave $status, and not $wanted with '$fragment':"
     cut -c1-200 errors | head -3

@@ -8,6 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __SANITIZE_ADDRESS__
+size_t __sanitizer_get_current_allocated_bytes(void);
+#endif
+
 static void *opened(void *handle) {
   if (!handle) {
     perror("/proc/self");
@@ -31,5 +35,9 @@ usage usage_now(void) {
     now.code_regions += strncmp(line, "VmFlags:", 8) == 0 && strstr(line, " ex ");
   }
   (void)fclose(maps);
+#ifdef __SANITIZE_ADDRESS__
+  /* The sanitizer has its own heap, and keeps freed blocks resident to catch their use. */
+  now.memory_bytes = now.heap_bytes = (int64_t)__sanitizer_get_current_allocated_bytes();
+#endif
   return now;
 }
