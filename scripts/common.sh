@@ -15,9 +15,16 @@ die() {
 
 is_debian_12() { grep -qx 'VERSION_CODENAME=bookworm' /etc/os-release 2>/dev/null; }
 
+# Debian 12 has LLVM 22 only among its security updates, which a root from debootstrap does not list.
+has_security_updates() {
+  # shellcheck disable=SC2016 # It is apt's variable.
+  apt-get indextargets --no-release-info --format '$(RELEASE)' | grep -x bookworm-security >/dev/null
+}
+
 # need_packages LIST... installs the packages of those lists in packages.txt.
 need_packages() {
-  local wanted package installed missing=() sudo=() options=(-o DPkg::Lock::Timeout=600)
+  local wanted package installed sources=$build/sources.list missing=() sudo=()
+  local options=(-o DPkg::Lock::Timeout=600)
   mapfile -t wanted < <(awk -v lists=" $* " \
     'index(lists, " " $1 " ") { for (i = 2; i <= NF; i++) print $i }' "$root/scripts/packages.txt")
   if ! is_debian_12; then
@@ -37,7 +44,16 @@ need_packages() {
   # CI's machine is thrown away, so nothing on it need survive a power cut.
   [[ ${CI:-} != true ]] || options+=(-o Dpkg::Options::=--force-unsafe-io)
   say "installing with ${sudo[*]:+sudo }apt-get: ${missing[*]}"
-  "${sudo[@]}" apt-get -qq update >&2 </dev/null ||
+  if ! has_security_updates; then
+    say "using Debian's bookworm-security too, for this installation alone"
+    mkdir -p "$build"
+    {
+      cat /etc/apt/sources.list 2>/dev/null || true
+      printf '\ndeb http://deb.debian.org/debian-security bookworm-security main\n'
+    } >"$sources"
+    options+=(-o "Dir::Etc::SourceList=$(realpath "$sources")")
+  fi
+  "${sudo[@]}" apt-get -qq update "${options[@]}" >&2 </dev/null ||
     say "apt-get update failed; trying with the lists that are there"
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get -qq install --no-install-recommends "${options[@]}" "${missing[@]}" >&2 </dev/null
