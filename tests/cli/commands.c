@@ -110,6 +110,19 @@ static void explain_has_three_forms(void **state) {
   "func step(i, x) { return i + 1, update(x, sort(x[:2]), [i]) }\n"                                \
   "func f(x: i32[64]) -> (i, y replaces x) { return while_loop(more, step, [0, x]) }' | "
 
+static void compile_writes_each_stage_and_form(void **state) {
+  (void)state;
+  write_text("soft.kir",
+             "func soft(x: f32[n, 64]) { return exp(x - max(x, axis=1, keepdims=true)) }");
+  expect("kgen compile soft.kir --emit indexed -o -", 0, "fold inner by maximum");
+  expect("kgen compile soft.kir --emit scheduled -t sm_90 -o -", 0, "resident");
+  expect("kgen compile soft.kir --emit tir -t sm_90 -o -", 0, "m0 = input f32");
+  expect("kgen compile soft.kir --emit h -o -", 0, "soft_run(");
+  expect("kgen compile soft.kir --emit c --name gentle -o -", 0, "gentle_run(");
+  expect("kgen compile soft.kir --emit manifest -t sm_90 -o -", 0, "\"shape\": [\"d0\", 64]");
+  expect(LOOP "kgen compile - --emit manifest -t sm_90 -o -", 0, "\"do\": \"repeat\"");
+}
+
 static void explain_shows_loops_routines_and_aliases(void **state) {
   (void)state;
   expect(LOOP "kgen explain -", 0, "y is written in place over x\n");
@@ -151,6 +164,7 @@ int main(void) {
       SHELL_TEST(check_invents_inputs_that_it_can_judge),
       SHELL_TEST(check_runs_a_files_own_checks),
       SHELL_TEST(a_bundle_runs_as_its_source_does),
+      SHELL_TEST(compile_writes_each_stage_and_form),
       SHELL_TEST(explain_has_three_forms),
       SHELL_TEST(explain_shows_loops_routines_and_aliases),
       SHELL_TEST(bench_prints_a_line_a_file),

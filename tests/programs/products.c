@@ -135,6 +135,10 @@ static int count_kernels(const kgen_graph *graph, const char *target) {
   return count;
 }
 
+static bool compiles_quickly(const place *where) {
+  return where->is_cpu || strstr(where->name, "cuda");
+}
+
 /* Under the best schedule, and where compiling is quick under random ones. Returns the number of
  * failures. */
 static int try_example(const place *where, const example *e) {
@@ -150,7 +154,7 @@ static int try_example(const place *where, const example *e) {
   int kernels = count_kernels(graph, where->target), failures = kernels > e->kernels;
   if (failures)
     print_error("%s: %d kernels\n", e->name, kernels);
-  for (int seed = 0; seed < (where->is_cpu || strstr(where->name, "cuda") ? 3 : 1); seed++) {
+  for (int seed = 0; seed < (compiles_quickly(where) ? 3 : 1); seed++) {
     verdict found = run_and_compare(where, graph, (kgen_compile_options){.schedule_seed = seed},
                                     e->dims, arguments, reference);
     if (!found.failure[0] && found.elements > 0 && found.unchecked * 50 <= found.elements)
@@ -180,9 +184,32 @@ static void convolutions_agree(void **state) {
 
 static void attention_agrees(void **state) { try_all(*state, attentions, KG_COUNT(attentions)); }
 
+/* Tiles are skipped by bounding these over each, so a wrong bound loses live keys. */
+static void masks_of_any_formula_agree(void **state) {
+  static const char *const masks[] = {
+      "abs(j - i * 5 - n * 20) < 9", "maximum(j - n, i * 3) <= minimum(i * 7 + n, 420)",
+      "-abs(j - n * 50) > i - 80", "(j == i * 8 + n) | (j * 3 == n * 30)", "~(j + n != 590 - i)",
+      "where(i < n * 4, j > 500 + i, i64(j + n) < i64(i) * 2)",
+      /* These wrap around. */
+      "i8(j + n) > 100", "(j + n) * 1000000 * 8 < i", "u32(j - i * n) < 50"};
+  if (!compiles_quickly(*state))
+    skip();
+  int failures = 0;
+  for (size_t i = 0; i < KG_COUNT(masks); i++) {
+    char program[512];
+    (void)snprintf(program, sizeof program,
+                   "(q: f32[1, 70, 16], k: f32[1, 600, 16], v: f32[1, 600, 16], m: i32) {\n"
+                   "  i = iota(i32[70, 600], 0)\n  j = iota(i32[70, 600], 1)\n  n = (m & 3) + 4\n"
+                   "  return softmax(where(%s, scores(q, k), -inf)) @ v }",
+                   masks[i]);
+    failures += try_example(*state, &(example){masks[i], 1, program});
+  }
+  assert_int_equal(failures, 0);
+}
+
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(dots_agree),
-                                     cmocka_unit_test(convolutions_agree),
-                                     cmocka_unit_test(attention_agrees)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(dots_agree), cmocka_unit_test(convolutions_agree),
+      cmocka_unit_test(attention_agrees), cmocka_unit_test(masks_of_any_formula_agree)};
   return run_in_every_place(tests, KG_COUNT(tests));
 }

@@ -115,14 +115,16 @@ static void constants_that_are_ramps_keep_their_values(void **state) {
         "  return x + [-3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12],\n"
         "    x + [-3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 13] }",
         {"3"}, {"0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15", "0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 16"});
-  for (int flaw = 0; flaw < 2; flaw++) {
-    char program[4096] = "func f(x: i32[]) { return sum(i32([", *end = strchr(program, 0);
+  for (int form = 0; form < 4; form++) {
+    bool flaw = form % 2, inverts = form / 2;
+    char program[4096] = "func f(x: i32[]) { return sum(where([", *end = strchr(program, 0);
     for (int i = 0; i < 16; i++)
       for (int j = 0; j < 17; j++)
         end += snprintf(end, 16, "%s%s%s", j ? "" : "[",
-                        (j <= i && j > i - 3) || (flaw && i == 9 && j == 16) ? "true" : "false",
+                        ((j <= i && j > i - 3) || (flaw && i == 9 && j == 16)) != inverts ? "true"
+                                                                                          : "false",
                         j < 16 ? "," : "],");
-    (void)snprintf(end, 32, "]), axis=1) + x }");
+    (void)snprintf(end, 32, "], x + %d, x + %d), axis=1) }", !inverts, inverts);
     CHECK(program, {"0"},
           {flaw ? "1 2 3 3 3 3 3 3 3 4 3 3 3 3 3 3" : "1 2 3 3 3 3 3 3 3 3 3 3 3 3 3 3"});
   }

@@ -24,6 +24,9 @@ func.func @older_products_and_broadcast() {
   %1 = stablehlo.einsum %x, %z, config = "bi,bij->jb" : (tensor<2x3xi32>, tensor<2x3x2xi32>) -> tensor<2x2xi32>
   check.expect_eq_const %0, dense<[[6, -10], [0, 0]]> : tensor<2x2xi32>
   check.expect_eq_const %1, dense<[[6, 0], [-10, 0]]> : tensor<2x2xi32>
+  %2 = "stablehlo.dot_general"(%x, %z) <{dot_dimension_numbers = #stablehlo.dot<lhs_batching_dimensions = [0], rhs_batching_dimensions = [0],
+    lhs_contracting_dimensions = [1], rhs_contracting_dimensions = [1]>}> : (tensor<2x3xi32>, tensor<2x3x2xi32>) -> tensor<2x2xi32>
+  check.expect_eq_const %2, dense<[[6, -10], [0, 0]]> : tensor<2x2xi32>
   return
 }
 // -----
