@@ -240,7 +240,17 @@ kg_expr kg_add(kg_exprs *pool, kg_expr a, kg_expr b) {
   return join_digits(pool, combine(pool, a, b, 1));
 }
 
-kg_expr kg_sub(kg_exprs *pool, kg_expr a, kg_expr b) { return combine(pool, a, b, -1); }
+/* Sizes are compared by identity, and read back from text as sums, so every way of making one must
+ * give the form that kg_add does. */
+static kg_expr join_size(kg_exprs *pool, kg_expr sum) {
+  return sum->uses ? sum : join_digits(pool, sum);
+}
+
+kg_expr kg_sub_terms(kg_exprs *pool, kg_expr a, kg_expr b) { return combine(pool, a, b, -1); }
+
+kg_expr kg_sub(kg_exprs *pool, kg_expr a, kg_expr b) {
+  return join_size(pool, kg_sub_terms(pool, a, b));
+}
 
 kg_expr kg_offset(kg_exprs *pool, kg_expr a, int64_t addend) {
   return addend ? combine(pool, a, kg_const(pool, addend), 1) : a;
@@ -284,7 +294,7 @@ kg_expr kg_mul(kg_exprs *pool, kg_expr a, kg_expr b) {
       sum = combine(pool, sum, multiply_atoms(pool, kg_sum_atom(a, i), atom),
                     kg_checked_mul(c, kg_sum_coefficient(a, i)));
   }
-  return sum;
+  return join_size(pool, sum);
 }
 
 kg_expr kg_product(kg_exprs *pool, const kg_expr *factors, int count) {

@@ -59,6 +59,8 @@ kg_expr kg_axis(kg_exprs *pool, int64_t tag, kg_expr extent, uint64_t uses);
 
 kg_expr kg_add(kg_exprs *pool, kg_expr a, kg_expr b);
 kg_expr kg_sub(kg_exprs *pool, kg_expr a, kg_expr b);
+/* Term by term, so that adding `b` gives `a` itself, and not another form of it. */
+kg_expr kg_sub_terms(kg_exprs *pool, kg_expr a, kg_expr b);
 kg_expr kg_mul(kg_exprs *pool, kg_expr a, kg_expr b);
 kg_expr kg_div(kg_exprs *pool, kg_expr a, kg_expr b);
 kg_expr kg_mod(kg_exprs *pool, kg_expr a, kg_expr b);

@@ -111,7 +111,8 @@ static void print_padding(const printer *p, const kg_node *node) {
   const kg_expr *low = node->attributes.window.start;
   kg_expr high[KGEN_MAX_RANK];
   for (int i = 0; i < from.rank; i++)
-    high[i] = kg_sub(exprs, kg_sub(exprs, node->type.dims[i], low[i]),
+    high[i] =
+        kg_sub_terms(exprs, kg_sub_terms(exprs, node->type.dims[i], low[i]),
                      kg_dilated_length(exprs, from.dims[i], node->attributes.window.step[i] - 1));
   print_sizes(p, "low", low, from.rank);
   print_sizes(p, "high", high, from.rank);

@@ -91,6 +91,8 @@ static void check_digits(void *arena) {
           kg_add(p, kg_mul(p, kg_div(p, upper, sizes[b]), sizes[b]), kg_mod(p, upper, sizes[b]));
       assert_ptr_equal(kg_add(p, kg_mul(p, rows, sizes[a]), kg_mod(p, flat, sizes[a])), flat);
     }
+  kg_expr odd = kg_mod(p, n, sizes[0]), thirds = kg_div(p, n, sizes[0]);
+  assert_ptr_equal(kg_sub(p, kg_sub(p, m, kg_scale(p, thirds, 3)), odd), kg_sub(p, m, n));
   kg_expr column = kg_axis(p, 4, n, 4), element = kg_add(p, kg_mul(p, k, n), column);
   assert_ptr_equal(kg_div(p, element, n), k);
   assert_ptr_equal(kg_mod(p, element, n), column);
