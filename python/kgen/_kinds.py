@@ -126,7 +126,8 @@ class Torch(Kind):
         return self.torch.cuda.current_stream(place[1]).cuda_stream
 
     def empty(self, like: Any, shape: tuple[int, ...], dtype: int) -> tuple[Any, _core.View]:
-        array = like.new_empty(shape, dtype=self.dtypes[dtype])
+        # Unnamed, the shape is first tried as one of several sizes, which costs half as much again.
+        array = like.new_empty(size=shape, dtype=self.dtypes[dtype])
         return array, self._describe(array)
 
 
