@@ -115,9 +115,6 @@ POLYNOMIALS = [
     ),
     Polynomial("exp_fine", lambda r: mp.expm1(r) / r, abs, (-0.01085, 0.01085), (2,)),
     Polynomial(
-        "exp2_rough", lambda f: (2**f - 1) / f, lambda f: abs(f) / 2**f, (-0.5, 0.5), (5, 11)
-    ),
-    Polynomial(
         "log1p",
         lambda f: (mp.log1p(f) - f) / f**2,
         lambda f: f * f / abs(mp.log1p(f)),
@@ -131,7 +128,7 @@ POLYNOMIALS = [
         (0, 0.02945),
         (3, 8),
     ),
-    odd_series("tanh_small", mp.tanh, 0.875, (6, 14)),
+    odd_series("tanh_small", mp.tanh, 0.2601, (3, 7)),
     odd_series("tanh_medium", mp.tanh, 1.25, (8,)),
     odd_series("sin", mp.sin, 0.84, (3, 7)),
     Polynomial(

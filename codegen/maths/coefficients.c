@@ -46,13 +46,6 @@ const kg_series kg_exp_short_series[1] = {
 
 const kg_series kg_exp_fine_series[1] = {{2, {0x1.0000f6p+0, 0x1.0000ap-1}}};
 
-const kg_series kg_exp2_rough_series[2] = {
-    {5, {0x1.62e42ap-1, 0x1.ebf9c2p-3, 0x1.c6b6cep-5, 0x1.3ce8aap-7, 0x1.5bdfb8p-10}},
-    {11,
-     {0x1.62e42fefa39efp-1, 0x1.ebfbdff82c59cp-3, 0x1.c6b08d704a0d5p-5, 0x1.3b2ab6fba11f7p-7,
-      0x1.5d87fe78b375ap-10, 0x1.4309130c00789p-13, 0x1.ffcbfbfa35cb8p-17, 0x1.62bfcde06e19cp-20,
-      0x1.b5260a80adf03p-24, 0x1.e6119ca665b36p-28, 0x1.e813b16789502p-32}}};
-
 const kg_series kg_log1p_series[2] = {
     {8,
      {-0x1.fffffap-2, 0x1.5556f2p-2, -0x1.0004aap-2, 0x1.98d314p-3, -0x1.535b6cp-3, 0x1.318156p-3,
@@ -71,14 +64,10 @@ const kg_series kg_atanh_rest_series[2] = {
       0x1.3b1364bcd71c2p-3, 0x1.1120715e798c4p-3, 0x1.de3d0c94c68c2p-4, 0x1.eac94f034f004p-4}}};
 
 const kg_series kg_tanh_small_series[2] = {
-    {6,
-     {-0x1.555518p-2, 0x1.1104acp-3, -0x1.b869b8p-5, 0x1.5855f4p-6, -0x1.caeec2p-8,
-      0x1.67598cp-10}},
-    {14,
-     {-0x1.5555555555537p-2, 0x1.111111110f4bep-3, -0x1.ba1ba1b8f2861p-5, 0x1.664f48516590ep-6,
-      -0x1.226e307dacc78p-7, 0x1.d6d330702121cp-9, -0x1.7d9c52161795dp-10, 0x1.351f869005f8ep-11,
-      -0x1.f2ecdbe536718p-13, 0x1.8b9bd1c163d47p-14, -0x1.279c79cd4920cp-15, 0x1.7c02d17328607p-17,
-      -0x1.64672e7ab6b5cp-19, 0x1.5c3a9c0c93b2fp-22}}};
+    {3, {-0x1.555506p-2, 0x1.10d95p-3, -0x1.a3a71p-5}},
+    {7,
+     {-0x1.55555555554bp-2, 0x1.11111110f2948p-3, -0x1.ba1ba17d2c1cp-5, 0x1.664f2b987e8d2p-6,
+      -0x1.2266da92473a3p-7, 0x1.d4c323c418647p-9, -0x1.56c099dc9e36cp-10}}};
 
 const kg_series kg_tanh_medium_series[1] = {
     {8,

@@ -23,10 +23,9 @@ extern const kg_series kg_exp_wide_series[2];     /* e^x = 1 + x p(x), |x| < ln 
 extern const kg_series kg_exp_narrow_series[2];   /* e^x = 1 + x + x^2 p(x), |x| < ln 2 / 2 */
 extern const kg_series kg_exp_short_series[1];    /* e^x = 1 + x p(x), |x| < ln 2 / 2 */
 extern const kg_series kg_exp_fine_series[1];     /* e^x = 1 + x p(x), |x| < ln 2 / 64 */
-extern const kg_series kg_exp2_rough_series[2];   /* 2^x = 1 + x p(x), |x| < 1/2 */
 extern const kg_series kg_log1p_series[2];        /* ln(1 + x) = x + x^2 p(x), -0.29 < x < 0.41 */
 extern const kg_series kg_atanh_rest_series[2];   /* 2 atanh x = 2x + 2x^3/3 + x^5 p(x^2) */
-extern const kg_series kg_tanh_small_series[2];   /* tanh x = x + x^3 p(x^2), |x| < 0.875 */
+extern const kg_series kg_tanh_small_series[2];   /* tanh x = x + x^3 p(x^2), |x| < 0.26 */
 extern const kg_series kg_tanh_medium_series[1];  /* likewise, |x| < 1.25 */
 extern const kg_series kg_sin_series[2];          /* sin x = x + x^3 p(x^2), |x| < 0.84 */
 extern const kg_series kg_cos_series[2];          /* cos x = 1 - x^2/2 + x^4 p(x^2), |x| < 0.84 */

@@ -169,15 +169,20 @@ static kg_term tanh_by_hardware(kg_term size) {
   return SELECT(LT(size, 1.25), kg_odd_polynomial(kg_tanh_medium_series, size), large);
 }
 
-/* Likewise a rough e^2x is enough from 0.875 up. */
+/* With x = n ln(2) / 2 + r, u = 2^-n, b = 1 - u and t = tanh r, the rule for a sum gives
+ *
+ *   tanh x = b + u (t (3 - u) - b) / (t b + 1 + u).
+ *
+ * For n = 0 that is t, exactly. n rounds up late, so that the second term is always the smaller by
+ * enough to hide its roundings, and the low part of ln 2. */
 static kg_term tanh_by_formula(kg_term size) {
-  const kg_float_format *format = kg_format_of(size);
+  double rounder = kg_format_of(size)->rounder + kg_format_of(size)->bias;
   kg_term capped = AT_MOST(size, negligible / 2);
-  kg_term word = FMA(capped, 2 * LOG2_E, format->rounder + format->bias);
-  kg_term fraction = FMA(capped, 2 * LOG2_E, SUB(format->rounder + format->bias, word));
-  kg_term mantissa = FMA(fraction, kg_polynomial(kg_exp2_rough_series, fraction), 1);
-  kg_term large = SUB(1, DIV(2, FMA(mantissa, kg_power_of_two(word), 1)));
-  return SELECT(LT(size, 0.875), kg_odd_polynomial(kg_tanh_small_series, size), large);
+  kg_term word = ADD(FMA(capped, -2 * LOG2_E, 0.25), rounder); /* It holds -n. */
+  kg_term r = FMA(SUB(word, rounder), kg_series_term(kg_ln2_series, size, 0) / 2, capped);
+  kg_term t = kg_odd_polynomial(kg_tanh_small_series, r);
+  kg_term u = kg_power_of_two(word), b = SUB(1, u);
+  return FMA(u, DIV(FMA(t, SUB(3, u), NEG(b)), FMA(t, b, ADD(u, 1))), b);
 }
 
 kg_term kg_emit_tanh(kg_term x) {
