@@ -52,7 +52,7 @@ kg_map_value *kg_map_slot(kg_map *map, const void *key, size_t size) {
     return &e->value;
   if (map->count == map->capacity)
     grow(map);
-  e = kg_alloc(map->arena, 1, sizeof *e + size);
+  e = kg_alloc(map->arena, 1, sizeof *e + size + 1);
   e->hash = hash;
   e->size = size;
   if (size)
@@ -60,4 +60,10 @@ kg_map_value *kg_map_slot(kg_map *map, const void *key, size_t size) {
   chain(map, e);
   map->count++;
   return &e->value;
+}
+
+void kg_map_suggest(const kg_map *map, kg_suggestion *nearest) {
+  for (size_t i = 0; i < map->capacity; i++)
+    for (const entry *e = map->buckets[i]; e; e = e->next)
+      kg_consider(nearest, e->key);
 }

@@ -3,6 +3,7 @@
 #define KG_BASE_MAP_H
 
 #include "base/arena.h"
+#include "base/suggest.h"
 
 typedef union kg_map_value {
   void *pointer;
@@ -22,5 +23,8 @@ kg_map_value *kg_map_slot(kg_map *map, const void *key, size_t size);
 
 /* The key's value, or null. */
 kg_map_value *kg_map_find(const kg_map *map, const void *key, size_t size);
+
+/* Considers each key as text, which it is stored with a NUL for. */
+void kg_map_suggest(const kg_map *map, kg_suggestion *nearest);
 
 #endif

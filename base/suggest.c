@@ -35,7 +35,8 @@ static size_t edit_distance(const char *a, const char *b) {
 
 void kg_consider(kg_suggestion *nearest, const char *candidate) {
   size_t distance = edit_distance(nearest->name, candidate), shared = 0;
-  if (distance > FARTHEST || distance >= strlen(candidate))
+  if (distance > FARTHEST || distance >= strlen(candidate) ||
+      (nearest->best && strcmp(nearest->best, candidate) == 0))
     return;
   while (candidate[shared] && alike(candidate[shared], nearest->name[shared]))
     shared++;

@@ -32,6 +32,20 @@ static size_t list_products(const char *emit, const char *path, product *product
   return 2;
 }
 
+static void warn_of_forgotten_emit(const char *path) {
+  static const char *const kinds[][2] = {
+      {".ptx", "ptx"}, {".cubin", "cubin"},  {".hsaco", "hsaco"}, {".spv", "spirv"},
+      {".s", "asm"},   {".ll", "llvm"},      {".kir", "kir"},     {".c", "c"},
+      {".h", "h"},     {".json", "manifest"}};
+  for (size_t i = 0; i < COUNT(kinds); i++)
+    if (ends_with(path, kinds[i][0])) {
+      char *text = format_text("a bundle was written; for a %s file, add --emit %s", kinds[i][0],
+                               kinds[i][1]);
+      print_warning(text);
+      free(text);
+    }
+}
+
 /* None replaces a file until all are written. */
 static outcome write_products(product *products, size_t count, const char *source_path) {
   outcome result = SUCCEEDED;
@@ -67,6 +81,8 @@ outcome command_compile(const options *given) {
   }
   if (result == SUCCEEDED)
     result = write_products(products, count, given->files.items[0]);
+  if (result == SUCCEEDED && !settings.emit)
+    warn_of_forgotten_emit(products[0].path);
   for (size_t i = 0; i < count; i++) {
     kgen_blob_release(products[i].blob);
     free(products[i].path);

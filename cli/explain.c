@@ -87,6 +87,8 @@ static void print_text(const kgen_report *plan, const kgen_graph *graph, const c
   size_t count = kgen_report_kernel_count(plan);
   printf("%s for %s: %zu kernel%s, %s of workspace\n", kgen_graph_name(graph), target, count,
          count == 1 ? "" : "s", quantity_text(kgen_report_workspace_bytes(plan), "B").text);
+  if (kgen_graph_dimension_count(graph))
+    puts("the figures take each symbolic size as about 2048, within its bounds");
   if (kgen_report_tuned_on(plan)) {
     char *device = printable_text(kgen_report_tuned_on(plan));
     printf("tuned on %s\n", device);

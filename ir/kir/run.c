@@ -40,6 +40,24 @@ static bool is_bound(const kg_kir_machine *machine, const kg_kir_instruction *lo
          find(&machine->file.dimensions, load->name);
 }
 
+static kg_hint hint_for(const kg_kir_machine *machine, const char *name) {
+  const kg_kir_function *function = machine->function;
+  kg_suggestion nearest = {name};
+  for (int i = 0; i < function->parameters.count; i++)
+    kg_consider(&nearest, function->parameters.items[i].name);
+  for (int i = 0; i < function->code.count; i++) {
+    const kg_kir_instruction *use = &function->code.items[i];
+    if ((use->opcode == KG_KIR_LOAD || use->opcode == KG_KIR_STORE) && is_bound(machine, use))
+      kg_consider(&nearest, use->name);
+  }
+  kg_map_suggest(&machine->file.dimensions, &nearest);
+  kg_map_suggest(&machine->file.functions, &nearest);
+  kg_map_suggest(&machine->builtins, &nearest);
+  kg_consider(&nearest, "true");
+  kg_consider(&nearest, "false");
+  return kg_hint_of(&nearest);
+}
+
 static kg_kir_item load(const kg_kir_machine *machine, const kg_kir_instruction *instruction) {
   const char *name = instruction->name;
   kg_kir_item item = *variable(machine, instruction->count);
@@ -49,7 +67,7 @@ static kg_kir_item load(const kg_kir_machine *machine, const kg_kir_instruction 
   }
   kg_expr dimension = find(&machine->file.dimensions, name);
   if (!dimension && !find(&machine->file.functions, name) && !find(&machine->builtins, name))
-    KG_REFUSE(&machine->cursor, "'%s' is not defined", name);
+    KG_REFUSE(&machine->cursor, "'%s' is not defined%s", name, hint_for(machine, name).text);
   item =
       dimension ? kg_kir_of_term(kg_size_term(dimension)) : (kg_kir_item){.kind = KG_KIR_FUNCTION};
   item.name = name;
@@ -104,7 +122,7 @@ static kg_kir_item call_builtin(kg_kir_machine *machine, const char *name,
                                 const kg_kir_item *arguments, int count) {
   const kg_kir_builtin *builtin = find(&machine->builtins, name);
   if (!builtin)
-    KG_REFUSE(&machine->cursor, "there is no function '%s'", name);
+    KG_REFUSE(&machine->cursor, "there is no function '%s'%s", name, hint_for(machine, name).text);
   signature callee = {name, builtin->parameters, 0, builtin->required};
   while (callee.count < KG_KIR_MAX_PARAMETERS && builtin->parameters[callee.count])
     callee.count++;

@@ -1,6 +1,8 @@
 /* Help, wrong usage and errors in a program's file. */
 #include "tests/cli/shell.h"
 
+#include <stdio.h>
+
 static void help_gives_an_example_of_each_command(void **state) {
   (void)state;
   expect("kgen --help | sed -n 's/^  \\([a-z][a-z]*\\) .*/\\1/p' | while read -r c; do"
@@ -22,6 +24,41 @@ static void mistyped_names_get_a_suggestion(void **state) {
   expect_refusal("kgen run twice.kir --device gpu", "'gpu'; the devices are");
   expect_refusal("kgen compile twice.kir --target host,sm90 -o out", "did you mean 'sm_90'?");
   expect_refusal("kgen compile twice.kir --emit ptxx -o out", "did you mean 'ptx'?");
+}
+
+static void a_mistyped_name_in_a_program_gets_a_suggestion(void **state) {
+  (void)state;
+  static const char *const cases[][2] = {{"weigth", "'weight'?"},
+                                         {"scaeld", "'scaled'?"},
+                                         {"iota(f32[row])", "'rows'?"},
+                                         {"helpre(weight)", "'helper'?"},
+                                         {"sqtr(weight)", "'sqrt'?"},
+                                         {"sum(weight, axis=0, keepdims=True)", "'true'?"},
+                                         {"nothing_like_it", "is not defined\n"}};
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    char text[256];
+    (void)snprintf(text, sizeof text,
+                   "func helper(x) { return x }\nfunc main(weight: f32[rows]) {\n  scaled = weight "
+                   "* 2\n  return scaled + %s\n}\n",
+                   cases[i][0]);
+    write_text("bad.kir", text);
+    expect_refusal("kgen explain bad.kir", cases[i][1]);
+  }
+}
+
+static void a_bundle_under_another_kinds_name_gets_a_warning(void **state) {
+  (void)state;
+  expect("kgen compile twice.kir --target sm_90 -o out.ptx 2>&1", 0, "add --emit ptx");
+  expect("{ kgen compile twice.kir -o out.kgb && kgen compile twice.kir --emit bundle -o out.ptx; "
+         "} 2>&1 | sed -n '/warning/p' | wc -l",
+         0, "0\n");
+}
+
+static void explain_says_which_sizes_it_assumes(void **state) {
+  (void)state;
+  expect("kgen explain twice.kir", 0, "as about 2048");
+  expect("kgen explain twice.kir", 0, "reads 24.6 kB");
+  expect("kgen explain pair.kir | sed -n /symbolic/p | wc -l", 0, "0\n");
 }
 
 static void wrong_usage_is_refused(void **state) {
@@ -88,6 +125,9 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       SHELL_TEST(help_gives_an_example_of_each_command),
       SHELL_TEST(mistyped_names_get_a_suggestion),
+      SHELL_TEST(a_mistyped_name_in_a_program_gets_a_suggestion),
+      SHELL_TEST(a_bundle_under_another_kinds_name_gets_a_warning),
+      SHELL_TEST(explain_says_which_sizes_it_assumes),
       SHELL_TEST(wrong_usage_is_refused),
       SHELL_TEST(an_error_points_at_its_place),
       SHELL_TEST(a_long_line_is_quoted_in_part),
