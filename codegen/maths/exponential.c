@@ -173,8 +173,8 @@ static kg_term tanh_by_hardware(kg_term size) {
  *
  *   tanh x = b + u (t (3 - u) - b) / (t b + 1 + u).
  *
- * For n = 0 that is t, exactly. n rounds up late, so that the second term is always the smaller by
- * enough to hide its roundings, and the low part of ln 2. */
+ * For n = 0 that is t, exactly. n rounds up only from 3/4, so that for n > 0 the second term is
+ * smaller than the result. The worst error is where the two are nearest, just past x = 0.26. */
 static kg_term tanh_by_formula(kg_term size) {
   double rounder = kg_format_of(size)->rounder + kg_format_of(size)->bias;
   kg_term capped = AT_MOST(size, negligible / 2);
