@@ -100,6 +100,10 @@ kg_ref kg_emit_slack_exp(kg_tir *b, kg_slack slack, kg_ref argument) {
     return summed_exp_by_formula(x).ref;
   if (!kg_term_can(x, KG_CAN_APPROXIMATE))
     return kg_emit_exp(x).ref;
+  if (slack == KG_SLACK_COARSE) {
+    kg_term root = UNARY(EXP2_APPROX, MUL(x, LOG2_E / 2)); /* 2^x flushes; a product does not. */
+    return MUL(root, root).ref;
+  }
   return (slack == KG_SLACK_SUMMED ? UNARY(EXP2_APPROX, MUL(x, LOG2_E)) : exp_of_nonpositive(x))
       .ref;
 }

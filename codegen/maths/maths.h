@@ -14,7 +14,7 @@ kg_ref kg_emit_op(kg_tir *b, kg_op op, kgen_dtype result, const kg_ref *operands
 
 /* e^x of the argument, by a shorter formula where the slack allows. A SUMMED one errs by 2 ULP
  * and 1.3 |x| roundings and flushes subnormals. A NORMALISED one takes no x above 0, and errs
- * by 2.5 ULP and |x| / 20 roundings. */
+ * by 2.5 ULP and |x| / 20 roundings. A COARSE one errs by 4.5 ULP and 1.3 |x| roundings. */
 kg_ref kg_emit_slack_exp(kg_tir *b, kg_slack slack, kg_ref argument);
 
 /* addend + e^(sign x), for an f32 exponential whose slack is OFFSET. It has the bits of the

@@ -13,7 +13,9 @@ typedef enum kg_slack {
   /* exp(a - max a), used only by its sum, which is therefore at least 1, */
   KG_SLACK_SUMMED,
   /* or also divided by that sum. */
-  KG_SLACK_NORMALISED
+  KG_SLACK_NORMALISED,
+  /* An exponential that is rounded to bf16, which has f32's subnormals but few of its bits. */
+  KG_SLACK_COARSE
 } kg_slack;
 
 struct kg_rewriter;

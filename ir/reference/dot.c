@@ -59,18 +59,12 @@ static line *new_lines(kg_arena *arena, int64_t count, int64_t length) {
   return lines;
 }
 
-/* Attention rounds its weights at another scale, or not at all. In bf16 they are a matrix
- * instruction's factors, so a subnormal one may be flushed. */
+/* Attention rounds its weights at another scale, or not at all. */
 static kg_range rounded_elsewhere(const dot *d, kgen_dtype dtype, kg_range r, int64_t place) {
   double slack = (d->sample ? 1 : ULPS_OF_A_WEIGHT) * kg_ulp(dtype, kg_magnitude(r));
   if (!isfinite(slack))
     return r;
   r = kg_floats(r.low - slack, r.high + slack);
-  if (dtype == KGEN_BF16) {
-    double least = kg_float_formats[KGEN_BF16].least_normal;
-    r = kg_floats(r.low > 0 && r.low < least ? 0 : r.low,
-                  r.high < 0 && r.high > -least ? 0 : r.high);
-  }
   return d->sample ? kg_pick_point(d->sample, d->op.result, r, -1, place) : r;
 }
 

@@ -100,7 +100,50 @@ static void values_reach_only_their_live_rows(void **state) {
     check(&where, t);
 }
 
+/* Every key but the peak has the subnormal weight e^-88, and key 3 has the only values. */
+static void check_faint_key(const place *where, int peak) {
+  kg_arena arena = {0};
+  example e = {.program =
+                   kg_format(&arena,
+                             "(q: bf16[$0, $1, $3], k: bf16[$0, $2, $3], v: bf16[$0, $2, $3]) {\n"
+                             "  s = einsum(\"hqd,hkd->hqk\", q, k, f32)\n"
+                             "  m = s + where(iota(i32[$2]) == %d, 0.0, -88.0)\n"
+                             "  return matmul(bf16(softmax(m)), v, f32) }",
+                             peak)};
+  static const int small[] = {2, 20, 300, 32}, full[] = {32, 4096, 4096, 32};
+  kgen_graph *graph = sized_graph(&e, small), *large = sized_graph(&e, full);
+  size_t count = fixed_count(kgen_graph_argument(graph, 2)), bytes = 0;
+  uint16_t *zeros = KG_NEW(&arena, uint16_t, count), *values = KG_NEW(&arena, uint16_t, count);
+  uint16_t *faint = values + (size_t)3 * (size_t)small[WIDTH];
+  faint[0] = (uint16_t)kg_float_to_bits(KGEN_BF16, -INFINITY);
+  faint[1] = (uint16_t)kg_float_to_bits(KGEN_BF16, 0x1p127);
+  kgen_program *program = NULL;
+  void *result = NULL;
+  assert_ok(load_program(where, graph, (kgen_compile_options){.schedule_like = large}, &program));
+  assert_ok(
+      run_guarded(where, program, NULL, (const void *[]){zeros, zeros, values}, &result, &bytes));
+  const float *got = result;
+  /* The weight has 7 bits in bf16. */
+  if (got[0] != -INFINITY || !(fabs(got[1] - exp(-88) * 0x1p127) < 0x1p-6))
+    fail_msg("with the peak at %d, the results are %g and %g", peak, got[0], got[1]);
+  free(result);
+  kgen_program_release(program);
+  kgen_graph_release(graph);
+  kgen_graph_release(large);
+  kg_arena_free(&arena);
+}
+
+/* The peak is in the faint key's tile, and then in a later one, which rescales the sums. */
+static void a_subnormal_weight_counts(void **state) {
+  const place *where = *state;
+  if (where->is_cpu)
+    skip();
+  check_faint_key(where, 5);
+  check_faint_key(where, 290);
+}
+
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(values_reach_only_their_live_rows)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(values_reach_only_their_live_rows),
+                                     cmocka_unit_test(a_subnormal_weight_counts)};
   return run_in_every_place(tests, KG_COUNT(tests));
 }

@@ -3,7 +3,6 @@
 #include "tests/programs/values.h"
 
 #include <math.h>
-#include <stdio.h>
 
 enum { ROWS = 32, LENGTH = 50000, LANES = 64 };
 
@@ -144,43 +143,10 @@ static void a_term_that_may_be_minus_infinity_keeps_the_sum_open(void **state) {
   kgen_reference_release(reference);
 }
 
-/* Whether `result` may be 1 + e^score * value, as attention computes it in that type. */
-static bool admits_attention(const char *type, float score, float value, int strict, float result) {
-  char text[256];
-  (void)snprintf(text, sizeof text,
-                 "func main(s: f32[1, 2], v: f32[2, 1]) { return matmul(%s(exp(s - max(s, axis=1, "
-                 "keepdims=true))), %s(v), f32) }",
-                 type, type);
-  kgen_graph *graph = parse_program(text);
-  kgen_reference *reference = NULL;
-  kgen_reference_options options = {sizeof options, .strict = strict};
-  const void *arguments[] = {(float[]){0, score}, (float[]){1, value}};
-  assert_ok(kgen_reference_evaluate(graph, NULL, arguments, &options, &reference));
-  kgen_agreement agreement = {.struct_size = sizeof agreement};
-  assert_ok(kgen_reference_compare(reference, 0, &result, sizeof result, &agreement));
-  kgen_reference_release(reference);
-  kgen_graph_release(graph);
-  return agreement.mismatches == 0;
-}
-
-/* e^-88 is subnormal, and e^-87 is not. */
-static void only_a_subnormal_bf16_weight_may_be_flushed(void **state) {
-  (void)state;
-  static const float values[] = {0x1p127F, -INFINITY};
-  for (int i = 0; i < 2; i++) {
-    assert_true(admits_attention("bf16", -88, values[i], 0, (float)(1 + exp(-88) * values[i])));
-    assert_true(admits_attention("bf16", -88, values[i], 0, 1));
-    assert_false(admits_attention("bf16", -87, values[i], 0, 1));
-    assert_false(admits_attention("bf16", -88, values[i], 1, 1));
-    assert_false(admits_attention("f32", -88, values[i], 0, 1));
-  }
-}
-
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_dropped_tail_element_fails),
       cmocka_unit_test(a_term_that_may_be_minus_infinity_keeps_the_sum_open),
-      cmocka_unit_test(only_a_subnormal_bf16_weight_may_be_flushed),
       cmocka_unit_test(eight_ulp_fail_and_one_passes)};
   return cmocka_run_group_tests(tests, draw_data, NULL);
 }

@@ -93,11 +93,13 @@ static kg_ref across_row(const kg_softmax *s, kg_tir_op op, kg_ref value) {
   return value;
 }
 
-/* The quickest exponential errs far less than a rounding of the weights to 16 bits. */
+/* The quickest exponentials err far less than a rounding of the weights to 16 bits. What the first
+ * flushes is zero in f16 anyway, but not in bf16. */
 static kg_ref exp_of_difference(const kg_softmax *s, kg_ref x, kg_ref y, kg_slack slack) {
-  return kg_emit_slack_exp(s->e->b,
-                           kg_is_half(s->e->nest->schedule.weights) ? KG_SLACK_SUMMED : slack,
-                           apply(s, KG_TIR_SUB, x, y));
+  kgen_dtype weights = s->e->nest->schedule.weights;
+  if (kg_is_half(weights))
+    slack = weights == KGEN_F16 ? KG_SLACK_SUMMED : KG_SLACK_COARSE;
+  return kg_emit_slack_exp(s->e->b, slack, apply(s, KG_TIR_SUB, x, y));
 }
 
 /* Scores are taken from the row's maximum, or from zero while that is -inf. */
